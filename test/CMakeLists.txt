@@ -14,3 +14,4 @@ function(clkit_test_folder folder)
   add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 
+clkit_test_folder(io clkit::io PkgConfig::CFITSIO)

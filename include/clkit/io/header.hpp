@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clkit::io {
+
+/// One FITS header record, kept as text so that cards clkit does not understand pass through unchanged.
+class Card {
+ public:
+  /// Bytes that FITS forbids become '?'.
+  explicit Card(std::string_view record);
+
+  /// At most 80 characters, without the padding.
+  const std::string& record() const { return record_; }
+  std::string_view keyword() const;
+  /// The value without quotes, padding or comment; the whole text of a HISTORY or COMMENT card.
+  std::string value() const;
+  Card renamed(std::string_view keyword) const;
+
+ private:
+  std::string record_;
+};
+
+/// The cards that describe an array: coordinates, units, beam, history. Empty for formats that have none.
+class Header {
+ public:
+  const std::vector<Card>& cards() const { return cards_; }
+  bool contains(std::string_view keyword) const { return text(keyword).has_value(); }
+  std::optional<std::string> text(std::string_view keyword) const;
+  /// Empty if the card is missing or has no value; throws if its value is not a finite number.
+  std::optional<double> number(std::string_view keyword) const;
+
+  void append(Card card) { cards_.push_back(std::move(card)); }
+  /// The setters replace a card where it stands, and otherwise append one.
+  void set_text(std::string_view keyword, std::string_view value);
+  void set_number(std::string_view keyword, double value);
+  void set_integer(std::string_view keyword, long long value);
+  void set_logical(std::string_view keyword, bool value);
+
+  /// A long string goes together with its CONTINUE cards.
+  void erase_if(const std::function<bool(const Card&)>& unwanted);
+  void erase(std::string_view keyword);
+
+  /// Takes any text: it is wrapped over as many cards as it needs, with bytes FITS forbids written as \xNN.
+  void add_history(std::string_view text);
+
+ private:
+  void set(std::string_view keyword, std::string_view formatted_value);
+
+  std::vector<Card> cards_;
+};
+
+}  // namespace clkit::io

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace clkit::io {
+
+enum class Existing { refuse, replace };
+
+/// A file that appears under its name complete, by rename, or not at all.
+class OutputFile {
+ public:
+  /// Throws at once if the folder cannot be written to, or the name is taken and may not be replaced.
+  OutputFile(std::string path, Existing existing);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  const std::string& path() const { return path_; }
+  void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  void commit();
+
+ private:
+  [[noreturn]] void fail(int error_number) const;
+
+  std::string path_;
+  std::string target_;   // path_ with symbolic links followed
+  std::string scratch_;  // the name it has just before the rename
+  Existing existing_;
+  int descriptor_ = -1;
+  bool scratch_exists_ = false;
+};
+
+}  // namespace clkit::io

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <complex>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "clkit/io/header.hpp"
+#include "clkit/shape.hpp"
+
+namespace clkit::io {
+
+enum class NumberKind { boolean, signed_integer, unsigned_integer, real, complex };
+
+/// How a file holds its elements. An element's value is `zero + scale * stored`.
+struct StoredType {
+  NumberKind kind = NumberKind::real;
+  int bytes = 4;  ///< Of a whole element: both parts of a complex one.
+  bool big_endian = false;
+  double scale = 1;
+  double zero = 0;
+  std::optional<std::int64_t> blank = {};  ///< The stored integer that reads as NaN.
+
+  bool is_integer() const { return kind != NumberKind::real && kind != NumberKind::complex; }
+  /// Whether float would merge values that this type tells apart.
+  bool needs_double() const;
+  /// NumPy's name, such as "uint16".
+  std::string name() const;
+};
+
+/// What is known of a file before any pixel is read.
+struct FileInfo {
+  std::string path;
+  Shape shape;
+  StoredType type;
+  Header header = {};
+  std::vector<std::string> notices = {};  ///< Choices made on the user's behalf, such as one HDU of several.
+};
+
+/// An open array file. It belongs to one thread at a time. Errors begin with the file's name.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  const FileInfo& info() const { return info_; }
+
+  /// Fills `out` with the elements from number `first` on, counted in C order whatever the file's layout.
+  void read(Index first, std::span<float> out);
+  void read(Index first, std::span<double> out);
+  /// Only for complex files, which in turn cannot be read as real.
+  void read(Index first, std::span<std::complex<float>> out);
+  void read(Index first, std::span<std::complex<double>> out);
+
+  /// Where elements go; a complex one takes two numbers.
+  using Destination = std::variant<float*, double*>;
+
+ protected:
+  explicit Reader(FileInfo info) : info_(std::move(info)) {}
+
+ private:
+  void read_checked(Index first, Index count, bool as_complex, Destination out);
+  virtual void read_elements(Index first, Index count, Destination out) = 0;
+
+  FileInfo info_;
+};
+
+struct ReadOptions {
+  /// A FITS HDU: its number from 0, "NAME" or "NAME,VERSION". Empty takes the first with pixels.
+  std::string hdu = {};
+};
+
+/// Opens a FITS or .npy file, told apart by content. A file shorter than its header claims is refused here.
+std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& options = {});
+
+}  // namespace clkit::io

@@ -1,0 +1,131 @@
+#include "clkit/io/beam.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "clkit/error.hpp"
+#include "text.hpp"
+
+namespace clkit::io {
+namespace {
+
+constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
+
+struct Quantity {
+  double number;
+  std::string unit;
+};
+
+Quantity parse_quantity(std::string_view text) {
+  const std::string lower = lower_case(text);
+  const auto unit_start = lower.find_last_not_of(letters) + 1;
+  const auto number = parse_number(lower.substr(0, unit_start));
+  if (!number) throw Error(fmt::format("'{}' does not start with a number", text));
+  return {*number, lower.substr(unit_start)};
+}
+
+struct Width {
+  double size;
+  bool in_pixels;
+};
+
+Width parse_width(std::string_view text) {
+  const auto [number, unit] = parse_quantity(text);
+  const auto degrees = degrees_in(unit);
+  if (!degrees && unit != "px")
+    throw Error(fmt::format("'{}' needs a unit: deg, arcmin, arcsec, mas or px", text));
+  if (number <= 0) throw Error(fmt::format("the width '{}' must be above 0", text));
+  return {number * degrees.value_or(1), !degrees};
+}
+
+// The first word of `unit` that is one of `names` and a divisor: after '/', or with a negative power.
+std::string_view find_divisor(std::string_view unit, std::initializer_list<std::string_view> names) {
+  const std::string lower = lower_case(unit);
+  for (auto start = lower.find_first_of(letters); start != lower.npos;) {
+    const auto end = std::min(lower.find_first_not_of(letters, start), lower.size());
+    const auto before = start == 0 ? lower.npos : lower.find_last_not_of(" (", start - 1);
+    const auto after = lower.find_first_not_of("^*({", end);
+    const bool divides =
+        (before != lower.npos && lower[before] == '/') || (after != lower.npos && lower[after] == '-');
+    if (divides && std::ranges::count(names, lower.substr(start, end - start)) > 0) {
+      return unit.substr(start, end - start);
+    }
+    start = lower.find_first_of(letters, end);
+  }
+  return {};
+}
+
+std::string_view find_pixel(std::string_view unit) {
+  return find_divisor(unit, {"pixel", "pixels", "pix", "px"});
+}
+
+bool mentions(std::string_view text, std::string_view word) {
+  return lower_case(text).find(word) != text.npos;
+}
+
+}  // namespace
+
+BeamSize parse_beam(std::string_view text) {
+  const auto parts = split(text, ',');
+  if (parts.size() > 3) throw Error(fmt::format("'{}' is not of the form MAJ[,MIN[,PA]]", text));
+  const Width major = parse_width(parts[0]);
+  const Width minor = parts.size() > 1 ? parse_width(parts[1]) : major;
+  if (major.in_pixels != minor.in_pixels) throw Error(fmt::format("'{}' mixes pixels and angles", text));
+  // Equal widths in different units may differ by rounding.
+  if (minor.size > major.size * (1 + 1e-12)) {
+    throw Error(fmt::format("in '{}' the minor axis is longer than the major", text));
+  }
+  const Quantity angle = parts.size() > 2 ? parse_quantity(parts[2]) : Quantity{0, ""};
+  if (!angle.unit.empty() && angle.unit != "deg") {
+    throw Error(fmt::format("the position angle '{}' must be in degrees", parts[2]));
+  }
+  return {major.size, std::min(minor.size, major.size), angle.number, major.in_pixels};
+}
+
+std::string to_string(const BeamSize& beam) {
+  const double scale = beam.in_pixels ? 1 : 3600;
+  return fmt::format("{0:.6g}{3},{1:.6g}{3},{2:.6g}", beam.major * scale, beam.minor * scale, beam.angle,
+                     beam.in_pixels ? "px" : "arcsec");
+}
+
+std::optional<BeamSize> header_beam(const Header& header) {
+  const double major = header.number("BMAJ").value_or(0);
+  if (major == 0) return std::nullopt;
+  const double minor = header.number("BMIN").value_or(major);
+  if (major < 0 || minor <= 0) throw Error(fmt::format("BMAJ = {} and BMIN = {} are no beam", major, minor));
+  return BeamSize{major, minor, header.number("BPA").value_or(0)};
+}
+
+void set_header_beam(Header& header, const BeamSize& beam) {
+  if (beam.in_pixels) throw Error("a header's beam must be in degrees, not pixels");
+  header.set_number("BMAJ", beam.major);
+  header.set_number("BMIN", beam.minor);
+  header.set_number("BPA", beam.angle);
+}
+
+bool has_beam_table(const Header& header) { return header.text("CASAMBM") == "T"; }
+
+bool has_beam_in_history(const Header& header) {
+  return std::ranges::any_of(header.cards(), [](const Card& card) {
+    const std::string& text = card.record();
+    return card.keyword() == "HISTORY" &&
+           (mentions(text, "bmaj") || mentions(text, "fitted beam") || mentions(text, "restoring beam") ||
+            mentions(text, "restor: beam ="));
+  });
+}
+
+Brightness brightness_of(std::string_view unit) {
+  if (mentions(unit, "beam") || !find_divisor(unit, {"b", "bm"}).empty()) return Brightness::per_beam;
+  const bool is_flux_density = mentions(unit, "jy") || mentions(unit, "jansky");
+  return is_flux_density && !find_pixel(unit).empty() ? Brightness::per_pixel : Brightness::surface;
+}
+
+std::string per_beam_unit(std::string_view per_pixel_unit) {
+  const std::string_view pixel = find_pixel(per_pixel_unit);
+  if (pixel.empty()) throw Error(fmt::format("'{}' is not a unit per pixel", per_pixel_unit));
+  return std::string(per_pixel_unit)
+      .replace(pixel.data() - per_pixel_unit.data(), pixel.size(), pixel.back() <= 'Z' ? "BEAM" : "beam");
+}
+
+}  // namespace clkit::io

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "clkit/error.hpp"
+#include "clkit/io/beam.hpp"
+#include "formats.hpp"
+
+namespace clkit::io {
+namespace {
+
+// A name that ends in '#' stands for that stem followed by any digits.
+bool is_among(const Card& card, std::initializer_list<std::string_view> names) {
+  const std::string_view keyword = card.keyword();
+  const std::string numbered =
+      std::string(keyword.substr(0, keyword.find_last_not_of("0123456789") + 1)) + '#';
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return name == keyword || name == numbered; });
+}
+
+bool is_range_card(const Card& card) {
+  return is_among(card, {"DATAMIN", "DATAMAX", "DATAMEAN", "DATAMEDN", "DATARMS", "GOODMIN", "GOODMAX",
+                         "GOODMEAN", "IRAF-MIN", "IRAF-MAX"});
+}
+
+}  // namespace
+
+bool is_storage_card(const Card& card) {
+  return is_among(
+      card, {"SIMPLE", "XTENSION", "BITPIX", "NAXIS#", "EXTEND", "NEXTEND", "PCOUNT", "GCOUNT", "GROUPS",
+             "BLOCKED", "INHERIT", "BSCALE", "BZERO", "BLANK", "CHECKSUM", "DATASUM", "END"});
+}
+
+bool is_tile_table_card(const Card& card) {
+  return is_among(card, {"TFIELDS",  "TTYPE#",   "TFORM#",   "TUNIT#",  "THEAP",    "ZIMAGE",   "ZCMPTYPE",
+                         "ZBITPIX",  "ZNAXIS#",  "ZTILE#",   "ZNAME#",  "ZVAL#",    "ZMASKCMP", "ZQUANTIZ",
+                         "ZDITHER#", "ZSIMPLE",  "ZTENSION", "ZEXTEND", "ZBLOCKED", "ZPCOUNT",  "ZGCOUNT",
+                         "ZHECKSUM", "ZDATASUM", "ZBLANK",   "ZSCALE",  "ZZERO"}) ||
+         (card.keyword() == "EXTNAME" && card.value() == "COMPRESSED_IMAGE");
+}
+
+std::string fits_preamble(const Shape& shape, const StoredType& type, const Header& header) {
+  const bool is_real = type.kind == NumberKind::real;
+  if ((!is_real && type.kind != NumberKind::signed_integer) || type.bytes == 1 || type.bytes > 8) {
+    throw Error(fmt::format("{} values cannot be written as FITS; use .npy", type.name()));
+  }
+  if (has_beam_table(header)) {
+    throw Error("the input's beams are in a BEAMS table, which a FITS output would lose; write .npy instead");
+  }
+  Header first;
+  first.set_logical("SIMPLE", true);
+  first.set_integer("BITPIX", (is_real ? -8 : 8) * type.bytes);
+  first.set_integer("NAXIS", std::ssize(shape));
+  for (std::size_t n = 1; n <= shape.size(); ++n) {
+    first.set_integer(fmt::format("NAXIS{}", n), shape[shape.size() - n]);
+  }
+  Header rest = header;
+  rest.erase_if([](const Card& card) { return is_storage_card(card) || is_range_card(card); });
+  rest.append(Card("END"));
+
+  std::string text;
+  for (const Header* part : {&first, &rest}) {
+    for (const Card& card : part->cards()) text += fmt::format("{:<80}", card.record());
+  }
+  text.resize(round_up(std::ssize(text), fits_block_bytes), ' ');
+  return text;
+}
+
+}  // namespace clkit::io

@@ -1,0 +1,243 @@
+#include <fitsio.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <filesystem>
+#include <limits>
+
+#include "boxes.hpp"
+#include "clkit/error.hpp"
+#include "decode.hpp"
+#include "formats.hpp"
+#include "text.hpp"
+
+namespace clkit::io {
+namespace {
+
+using FitsHandle = std::unique_ptr<fitsfile, void (*)(fitsfile*)>;
+
+void check(int status, std::string_view problem) {
+  if (status == 0) return;
+  char cause[FLEN_STATUS];
+  fits_get_errstatus(status, cause);
+  fits_clear_errmsg();
+  throw Error(fmt::format("{} (CFITSIO: {})", problem, cause));
+}
+
+FitsHandle open_handle(const std::string& path) {
+  fitsfile* fits = nullptr;
+  int status = 0;
+  // Only an absolute name given to the "disk file" call is free of CFITSIO's name syntax.
+  fits_open_diskfile(&fits, std::filesystem::absolute(path).c_str(), READONLY, &status);
+  check(status, "truncated or damaged: no FITS header can be read");
+  return {fits, [](fitsfile* open) {
+            int ignored = 0;
+            fits_close_file(open, &ignored);
+          }};
+}
+
+struct Hdu {
+  int number = 0;
+  Header header = {};
+  Shape shape = {};  // empty unless it has pixels
+  int bitpix = 0;
+  bool tiled = false;
+  Index data_start = 0;
+
+  std::string name() const { return header.text("EXTNAME").value_or(number == 0 ? "PRIMARY" : ""); }
+  std::string label() const {
+    return name().empty() ? std::to_string(number) : fmt::format("{} ({})", number, name());
+  }
+};
+
+Hdu describe_current(fitsfile* fits, int number, int type) {
+  Hdu hdu{number};
+  int status = 0;
+  int card_count = 0;
+  fits_get_hdrspace(fits, &card_count, nullptr, &status);
+  for (int n = 1; n <= card_count; ++n) {
+    char record[FLEN_CARD] = "";
+    fits_read_record(fits, n, record, &status);
+    hdu.header.append(Card(record));
+  }
+  LONGLONG data_start = 0;
+  fits_get_hduaddrll(fits, nullptr, &data_start, nullptr, &status);
+  hdu.data_start = data_start;
+  if (type == IMAGE_HDU) {
+    hdu.tiled = fits_is_compressed_image(fits, &status);
+    constexpr int most_axes = 99;  // CFITSIO's own limit
+    LONGLONG extents[most_axes] = {};
+    int rank = 0;
+    fits_get_img_paramll(fits, most_axes, &hdu.bitpix, &rank, extents, &status);
+    hdu.shape.assign(std::reverse_iterator(extents + std::min(rank, most_axes)), std::rend(extents));
+    if (std::ranges::count(hdu.shape, 0) > 0) hdu.shape.clear();
+  }
+  check(status, fmt::format("HDU {} has a damaged header", number));
+  return hdu;
+}
+
+// Stops at the first header that cannot be read, so that padding or damage after the image does no harm.
+std::vector<Hdu> list_hdus(fitsfile* fits) {
+  std::vector<Hdu> hdus;
+  for (int number = 0, type = 0, status = 0; fits_movabs_hdu(fits, number + 1, &type, &status) == 0;
+       ++number) {
+    hdus.push_back(describe_current(fits, number, type));
+  }
+  fits_clear_errmsg();
+  return hdus;
+}
+
+bool answers_to(const Hdu& hdu, std::string_view wanted) {
+  if (wanted.empty()) return !hdu.shape.empty();
+  if (const auto number = parse_integer(wanted)) return *number == hdu.number;
+  const std::string name = lower_case(hdu.name());
+  return lower_case(wanted) == name ||
+         lower_case(wanted) == fmt::format("{},{}", name, hdu.header.text("EXTVER").value_or("1"));
+}
+
+const Hdu& choose(const std::vector<Hdu>& hdus, std::string_view wanted, std::vector<std::string>& notices) {
+  std::vector<std::string> images;
+  std::vector<const Hdu*> matches;
+  for (const Hdu& hdu : hdus) {
+    if (!hdu.shape.empty()) images.push_back(hdu.label());
+    if (!hdu.shape.empty() && answers_to(hdu, wanted)) matches.push_back(&hdu);
+  }
+  if (images.empty())
+    throw Error("no HDU has pixels: the file holds only headers or tables, or is truncated");
+  const std::string choices = fmt::format("HDUs with pixels: {}", fmt::join(images, ", "));
+  if (matches.empty()) throw Error(fmt::format("no image in HDU {}; {}", wanted, choices));
+  if (matches.size() > 1) notices.push_back(fmt::format("reading HDU {}; {}", matches[0]->label(), choices));
+  return *matches[0];
+}
+
+StoredType stored_type(const Hdu& hdu) {
+  StoredType type{.kind = hdu.bitpix < 0    ? NumberKind::real
+                          : hdu.bitpix == 8 ? NumberKind::unsigned_integer
+                                            : NumberKind::signed_integer,
+                  .bytes = std::abs(hdu.bitpix) / 8,
+                  .big_endian = true,
+                  .scale = hdu.header.number("BSCALE").value_or(1),
+                  .zero = hdu.header.number("BZERO").value_or(0)};
+  if (!can_decode(type)) throw Error(fmt::format("BITPIX {} is no FITS pixel type", hdu.bitpix));
+  if (type.is_integer() && hdu.header.number("BLANK")) {
+    // Some writers put "-32768.0"; a true integer must not pass through double.
+    const std::string blank = *hdu.header.text("BLANK");
+    type.blank = parse_integer(blank.substr(0, blank.find('.')));
+    if (!type.blank) throw Error(fmt::format("BLANK is '{}', which is not an integer", blank));
+  }
+  return type;
+}
+
+Header descriptive_cards(const Hdu& hdu, const std::vector<Hdu>& all) {
+  Header header = hdu.header;
+  if (hdu.tiled) header.erase_if(is_tile_table_card);
+  if (hdu.number > 0 && header.text("INHERIT") == "T") {
+    Header inherited = all[0].header;
+    inherited.erase_if([&](const Card& card) {
+      const std::string_view keyword = card.keyword();
+      return keyword != "HISTORY" && keyword != "COMMENT" && header.contains(keyword);
+    });
+    for (const Card& card : header.cards()) inherited.append(card);
+    header = std::move(inherited);
+  }
+  header.erase_if(is_storage_card);
+  // CASA marks an image that has such a table with this card; other writers leave it out.
+  if (std::ranges::count(all, "BEAMS", &Hdu::name) > 0) header.set_logical("CASAMBM", true);
+  return header;
+}
+
+// Takes the stored bytes and converts them here, because CFITSIO cannot map BLANK to NaN without also
+// turning infinities into NaN and denormals into 0.
+class PlainReader final : public Reader {
+ public:
+  PlainReader(FileInfo info, ByteSource source) : Reader(std::move(info)), source_(std::move(source)) {}
+
+ private:
+  void read_elements(Index first, Index count, Destination out) override {
+    decode_range(info().type, source_, first, count, out);
+  }
+
+  ByteSource source_;
+};
+
+class TileReader final : public Reader {
+ public:
+  TileReader(FileInfo info, FitsHandle fits, bool marks_nulls)
+      : Reader(std::move(info)), fits_(std::move(fits)), marks_nulls_(marks_nulls) {}
+
+ private:
+  // By boxes, because CFITSIO reads runs of compressed pixels only up to three axes.
+  void read_elements(Index first, Index count, Destination out) override {
+    for_each_box(info().shape, first, count, [&](const Box& box, Index done) {
+      std::visit([&](auto* numbers) { read_box(box, numbers + done); }, out);
+    });
+  }
+
+  template <class T>
+  void read_box(const Box& box, T* out) {
+    std::vector<long> low, high, step(box.corner.size(), 1);
+    for (auto axis = box.corner.size(); axis-- > 0;) {
+      low.push_back(box.corner[axis] + 1);
+      high.push_back(box.corner[axis] + box.extent[axis]);
+    }
+    T null = marks_nulls_ ? std::numeric_limits<T>::quiet_NaN() : 0;  // 0 turns the null check off
+    int any_null = 0;
+    int status = 0;
+    fits_read_subset(fits_.get(), std::is_same_v<T, float> ? TFLOAT : TDOUBLE, low.data(), high.data(),
+                     step.data(), &null, out, &any_null, &status);
+    check(status, "the compressed pixels are damaged");
+  }
+
+  FitsHandle fits_;
+  bool marks_nulls_;
+};
+
+void check_holds_tiles(const Hdu& hdu, Index available) {
+  const auto number = [&](const char* keyword) { return hdu.header.number(keyword).value_or(0); };
+  const double table_bytes = number("NAXIS1") * number("NAXIS2") + number("PCOUNT");
+  if (table_bytes > static_cast<double>(available)) {
+    throw Error(fmt::format("truncated: the compressed image needs {:.0f} bytes, but the file holds {}",
+                            table_bytes, available));
+  }
+  check_holds(hdu.shape, sizeof(double), std::numeric_limits<Index>::max());
+}
+
+// Among integers, quantised reals included, one value stands for NaN. Lossless reals hold their own.
+bool tiles_hold_integers(const Hdu& hdu) {
+  return hdu.bitpix > 0 || std::ranges::any_of(hdu.header.cards(), [](const Card& card) {
+           return card.keyword() == "ZSCALE" ||
+                  (card.keyword().starts_with("TTYPE") && card.value() == "ZSCALE");
+         });
+}
+
+}  // namespace
+
+std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const ReadOptions& options) {
+  FitsHandle fits = open_handle(path);
+  const std::vector<Hdu> hdus = list_hdus(fits.get());
+  std::vector<std::string> notices;
+  const Hdu& hdu = choose(hdus, options.hdu, notices);
+  FileInfo info{path, hdu.shape, stored_type(hdu), descriptive_cards(hdu, hdus), notices};
+
+  int status = 0;
+  check(fits_movabs_hdu(fits.get(), hdu.number + 1, nullptr, &status), "cannot return to the image");
+  const Index available = fits->Fptr->filesize - hdu.data_start;  // once inflated, for a gzipped file
+  if (hdu.tiled) {
+    check_holds_tiles(hdu, available);
+    return std::make_unique<TileReader>(std::move(info), std::move(fits), tiles_hold_integers(hdu));
+  }
+  check_holds(hdu.shape, info.type.bytes, available);
+  if (file.text(0, std::ssize(fits_magic)) == fits_magic) {
+    return std::make_unique<PlainReader>(
+        std::move(info), [disk = std::make_shared<InputFile>(std::move(file)), start = hdu.data_start](
+                             Index offset, std::span<std::byte> out) { disk->read(start + offset, out); });
+  }
+  return std::make_unique<PlainReader>(
+      std::move(info), [inflated = std::shared_ptr(std::move(fits))](Index offset, std::span<std::byte> out) {
+        int read_status = 0;
+        check(fits_read_ext(inflated.get(), offset, std::ssize(out), out.data(), &read_status),
+              "truncated or damaged: the pixels cannot be read");
+      });
+}
+
+}  // namespace clkit::io

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "clkit/io/reader.hpp"
+#include "input_file.hpp"
+
+namespace clkit::io {
+
+constexpr std::string_view fits_magic = "SIMPLE  =";
+constexpr std::string_view npy_magic = "\x93NUMPY";
+constexpr Index fits_block_bytes = 2880;
+
+std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const ReadOptions& options);
+std::unique_ptr<Reader> open_npy(const std::string& path, InputFile file);
+
+/// All that comes before the first element.
+std::string fits_preamble(const Shape& shape, const StoredType& type, const Header& header);
+std::string npy_preamble(const Shape& shape, const StoredType& type);
+
+/// Whether a card describes how pixels are stored, so that it would be wrong in any other file.
+bool is_storage_card(const Card& card);
+/// Whether a card describes the table that holds a tile-compressed image.
+bool is_tile_table_card(const Card& card);
+
+struct NpyHeader {
+  Shape shape;
+  StoredType type;
+  bool fortran_order = false;
+};
+
+/// Reads the Python dictionary at the start of a .npy file.
+NpyHeader parse_npy_header(std::string_view text);
+
+}  // namespace clkit::io

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "clkit/shape.hpp"
+
+namespace clkit::io {
+
+/// A regular file open for reading. Its errors give the cause alone; the reader adds the name.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  InputFile(InputFile&& other) noexcept;
+  ~InputFile();
+
+  Index size() const { return size_; }
+  void read(Index offset, std::span<std::byte> out) const;
+  /// Up to `length` bytes, fewer at the end of the file.
+  std::string text(Index offset, Index length) const;
+  /// The whole file, mapped at the first call, for scattered reads.
+  const std::byte* mapped();
+
+ private:
+  int descriptor_;
+  Index size_ = 0;
+  void* mapping_ = nullptr;
+};
+
+/// Throws unless an array of this shape has elements and fits in `available` bytes.
+void check_holds(const Shape& shape, int element_bytes, Index available);
+
+}  // namespace clkit::io

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include "boxes.hpp"
+#include "clkit/error.hpp"
+#include "decode.hpp"
+#include "formats.hpp"
+
+namespace clkit::io {
+namespace {
+
+constexpr Index tile = 64;  // Fortran order is transposed in squares that stay in the cache
+
+template <std::size_t bytes>
+void gather(const std::byte* from, Index stride, Index count, std::byte* to) {
+  for (Index i = 0; i < count; ++i) std::memcpy(to + i * bytes, from + i * stride, bytes);
+}
+
+constexpr std::array gather_by_log2_size{gather<1>, gather<2>, gather<4>, gather<8>, gather<16>, gather<32>};
+
+class NpyReader final : public Reader {
+ public:
+  NpyReader(const std::string& path, InputFile file, const NpyHeader& header, Index data_start)
+      : Reader({path, header.shape, header.type}), file_(std::move(file)), data_start_(data_start) {
+    if (!header.fortran_order) return;
+    Index stride = header.type.bytes;
+    for (const Index extent : header.shape) {
+      if (extent == 1) continue;
+      long_axes_.push_back(extent);
+      strides_.push_back(stride);
+      stride *= extent;
+    }
+  }
+
+ private:
+  void read_elements(Index first, Index count, Destination out) override {
+    const StoredType& type = info().type;
+    if (long_axes_.size() < 2) {
+      const auto source = [&](Index offset, std::span<std::byte> to) {
+        file_.read(data_start_ + offset, to);
+      };
+      return decode_range(type, source, first, count, out);
+    }
+    for_each_box(long_axes_, first, count,
+                 [&](const Box& box, Index done) { read_transposed(box, advanced(out, type, done)); });
+  }
+
+  // The first axis is contiguous in the file and the last in `out`; those between are taken one by one.
+  void read_transposed(const Box& box, Destination out) {
+    const Index rows = box.extent.front();
+    const Index columns = box.extent.back();
+    const Index row_length = element_count(box.extent) / rows;
+    for (Index between = 0; between < row_length / columns; ++between) {
+      Index offset =
+          data_start_ + box.corner.front() * strides_.front() + box.corner.back() * strides_.back();
+      Index rest = between;
+      for (auto axis = strides_.size() - 2; axis > 0; rest /= box.extent[axis--]) {
+        offset += (box.corner[axis] + rest % box.extent[axis]) * strides_[axis];
+      }
+      transpose(file_.mapped() + offset, rows, columns, advanced(out, info().type, between * columns),
+                row_length);
+    }
+  }
+
+  void transpose(const std::byte* from, Index rows, Index columns, Destination out, Index row_length) const {
+    const StoredType& type = info().type;
+    const auto gather_line = gather_by_log2_size[std::countr_zero(static_cast<unsigned>(type.bytes))];
+    std::array<std::byte, tile * 32> line;
+    for (Index top = 0; top < rows; top += tile) {
+      for (Index left = 0; left < columns; left += tile) {
+        const Index width = std::min(tile, columns - left);
+        for (Index row = top; row < std::min(rows, top + tile); ++row) {
+          gather_line(from + row * strides_.front() + left * strides_.back(), strides_.back(), width,
+                      line.data());
+          decode(type, line.data(), width, advanced(out, type, row * row_length + left));
+        }
+      }
+    }
+  }
+
+  InputFile file_;
+  Index data_start_;
+  // In Fortran order only: the axes longer than 1, and their strides in bytes.
+  Shape long_axes_;
+  Shape strides_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_npy(const std::string& path, InputFile file) {
+  constexpr Index longest_header = 1 << 20;
+  const std::string prefix = file.text(0, 12);
+  if (prefix.size() < 12) throw Error("truncated: the file ends inside its header");
+  const auto byte = [&](Index i) -> Index { return static_cast<unsigned char>(prefix[i]); };
+  const Index version = byte(6);
+  if (version < 1 || version > 3) throw Error(fmt::format("unknown .npy version {}", version));
+
+  const Index text_start = version == 1 ? 10 : 12;
+  Index text_length = 0;
+  for (Index i = text_start; i-- > 8;) text_length = text_length << 8 | byte(i);
+  const Index data_start = text_start + text_length;
+  if (data_start > file.size()) throw Error("truncated: the file ends inside its header");
+
+  const NpyHeader header = parse_npy_header(file.text(text_start, std::min(text_length, longest_header)));
+  check_holds(header.shape, header.type.bytes, file.size() - data_start);
+  return std::make_unique<NpyReader>(path, std::move(file), header, data_start);
+}
+
+}  // namespace clkit::io

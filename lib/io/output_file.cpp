@@ -1,0 +1,98 @@
+#include "clkit/io/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+#include <utility>
+
+#include "clkit/error.hpp"
+
+namespace clkit::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* descriptor_links = "/proc/self/fd";
+
+// A file without a name vanishes however the process ends. Not every system and file system has them.
+int open_unnamed([[maybe_unused]] const fs::path& folder) {
+#ifdef O_TMPFILE
+  if (::access(descriptor_links, X_OK) == 0)
+    return ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+#endif
+  return -1;
+}
+
+// Like rename(), but fails with EEXIST if another process has taken the name meanwhile.
+int rename_unless_taken(const char* from, const char* to) {
+  if (::link(from, to) == 0) {
+    ::unlink(from);
+    return 0;
+  }
+  if (errno != EEXIST && ::access(to, F_OK) != 0) return std::rename(from, to);  // no hard links here
+  errno = EEXIST;
+  return -1;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path, Existing existing) : path_(std::move(path)), existing_(existing) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::absolute(path_, error), error);
+  if (error) fail(error.value());
+  target_ = target;
+  struct stat old {};
+  const bool taken = ::lstat(target_.c_str(), &old) == 0;
+  if (taken && !S_ISREG(old.st_mode)) throw Error(fmt::format("{}: exists and is not a regular file", path_));
+  if (taken && existing == Existing::refuse) fail(EEXIST);
+
+  std::random_device random;
+  scratch_ = target.parent_path() / fmt::format(".clkit-{:08x}{:08x}.part", random(), random());
+  descriptor_ = open_unnamed(target.parent_path());
+  if (descriptor_ < 0) {
+    descriptor_ = ::open(scratch_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor_ < 0) fail(errno);
+    scratch_exists_ = true;
+  }
+  if (taken) ::fchmod(descriptor_, old.st_mode & 0777);  // a private file stays private
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (scratch_exists_) ::unlink(scratch_.c_str());
+}
+
+void OutputFile::fail(int error_number) const {
+  if (error_number == EEXIST) throw Error(fmt::format("{}: exists already; --force replaces it", path_));
+  throw Error(fmt::format("{}: cannot write: {}", path_, std::generic_category().message(error_number)));
+}
+
+void OutputFile::write(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const auto count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail(errno);
+    bytes = bytes.subspan(count);
+  }
+}
+
+void OutputFile::commit() {
+  if (!scratch_exists_) {
+    const std::string link = fmt::format("{}/{}", descriptor_links, descriptor_);
+    if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, scratch_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail(errno);
+    scratch_exists_ = true;
+  }
+  // A network file system may report a full disk only now.
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
+  const auto move = existing_ == Existing::replace ? std::rename : rename_unless_taken;
+  if (move(scratch_.c_str(), target_.c_str()) != 0) fail(errno);
+  scratch_exists_ = false;
+}
+
+}  // namespace clkit::io

@@ -1,0 +1,68 @@
+#include "clkit/io/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "clkit/error.hpp"
+#include "formats.hpp"
+
+namespace clkit::io {
+
+bool StoredType::needs_double() const {
+  if (!is_integer()) return bytes > (kind == NumberKind::complex ? 8 : 4);
+  return std::abs(zero / scale) + std::ldexp(1.0, 8 * bytes) > 0x1p24;
+}
+
+std::string StoredType::name() const {
+  if (kind == NumberKind::boolean) return "bool";
+  if (!is_integer()) return fmt::format("{}{}", kind == NumberKind::real ? "float" : "complex", 8 * bytes);
+  // FITS changes an integer's signedness by an offset of half its range.
+  const bool is_signed = kind == NumberKind::signed_integer;
+  const bool flipped = scale == 1 && zero == std::ldexp(is_signed ? 1.0 : -1.0, 8 * bytes - 1);
+  const bool scaled = !flipped && (scale != 1 || zero != 0);
+  return fmt::format("{}{}int{}", scaled ? "scaled " : "", is_signed != flipped ? "" : "u", 8 * bytes);
+}
+
+void Reader::read(Index first, std::span<float> out) {
+  read_checked(first, std::ssize(out), false, out.data());
+}
+
+void Reader::read(Index first, std::span<double> out) {
+  read_checked(first, std::ssize(out), false, out.data());
+}
+
+void Reader::read(Index first, std::span<std::complex<float>> out) {
+  read_checked(first, std::ssize(out), true, reinterpret_cast<float*>(out.data()));
+}
+
+void Reader::read(Index first, std::span<std::complex<double>> out) {
+  read_checked(first, std::ssize(out), true, reinterpret_cast<double*>(out.data()));
+}
+
+void Reader::read_checked(Index first, Index count, bool as_complex, Destination out) try {
+  if (as_complex != (info_.type.kind == NumberKind::complex)) {
+    throw Error(
+        fmt::format("holds {} values, not {} ones", info_.type.name(), as_complex ? "complex" : "real"));
+  }
+  if (first < 0 || first > element_count(info_.shape) - count) {
+    throw Error(
+        fmt::format("{} elements from number {} lie outside shape {}", count, first, to_string(info_.shape)));
+  }
+  if (count > 0) read_elements(first, count, out);
+} catch (const Error& error) {
+  throw Error(fmt::format("{}: {}", info_.path, error.what()));
+}
+
+std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& options) try {
+  InputFile file(path);
+  if (file.size() == 0) throw Error("the file is empty");
+  const std::string start = file.text(0, std::ssize(fits_magic));
+  if (start.starts_with(npy_magic)) return open_npy(path, std::move(file));
+  if (start == fits_magic || start.starts_with("\x1f\x8b")) return open_fits(path, std::move(file), options);
+  throw Error("not a FITS or .npy file");
+} catch (const Error& error) {
+  throw Error(fmt::format("{}: {}", path, error.what()));
+}
+
+}  // namespace clkit::io
