@@ -15,3 +15,4 @@ function(clkit_test_folder folder)
 endfunction()
 
 clkit_test_folder(io clkit::io PkgConfig::CFITSIO)
+clkit_test_folder(runtime clkit::clkit)

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "clkit/fft/engine.hpp"
+#include "clkit/runtime/queue.hpp"
+
+namespace clkit {
+
+/// Per axis, for N samples and a kernel of K.
+enum class ConvolutionMode {
+  same,      ///< N outputs, zeros outside.
+  full,      ///< N + K - 1 outputs.
+  valid,     ///< |N - K| + 1 outputs; one operand must be at least as large on every axis.
+  circular,  ///< N outputs, periodic.
+};
+
+/// What becomes of NaN and infinite input.
+enum class NanTreatment {
+  propagate,    ///< Outputs whose window covers one are NaN.
+  interpolate,  ///< The kernel is reweighted over the finite samples; NaN where too few remain.
+  zero,         ///< They count as 0.
+};
+
+struct ConvolutionOptions {
+  ConvolutionMode mode = ConvolutionMode::same;
+  NanTreatment nan = NanTreatment::propagate;
+  bool correlate = false;
+  bool normalize = false;  ///< Divide the kernel by its sum.
+  /// Per kernel axis, the index of the sample that lands on the output pixel in the modes `same` and
+  /// `circular`. Default: K / 2, as scipy.ndimage and astropy.
+  std::vector<Index> origin = {};
+  FftEngine engine = FftEngine::fused;
+};
+
+/// The shape that convolving gives. Throws if the shapes and options do not go together.
+Shape convolution_shape(const Shape& input, const Shape& kernel, const ConvolutionOptions& options);
+
+/// Convolves the last axes, as many as the kernel has, of every plane of an array. T is float or double.
+template <class T>
+class Convolution {
+ public:
+  /// `kernel` is row-major and must be finite, except that interpolation takes other values as 0.
+  Convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel, const Shape& kernel_shape,
+              const ConvolutionOptions& options = {});
+  Convolution(Convolution&&) noexcept;
+  Convolution& operator=(Convolution&&) noexcept;
+  ~Convolution();
+
+  [[nodiscard]] const Shape& output_shape() const;
+
+  /// `input` and `output` must not overlap.
+  void operator()(Queue& queue, const View<const T>& input, const View<T>& output);
+
+ private:
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+}  // namespace clkit

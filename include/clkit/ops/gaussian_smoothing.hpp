@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "clkit/fft/engine.hpp"
+#include "clkit/ops/beam.hpp"
+#include "clkit/runtime/queue.hpp"
+
+namespace clkit {
+
+enum class Edges { zero, wrap };
+
+struct SmoothingOptions {
+  Edges edges = Edges::zero;
+  /// The kernel's sum: 1 keeps surface brightness, the ratio of beam areas keeps Jy/beam.
+  double gain = 1;
+  FftEngine engine = FftEngine::fused;
+};
+
+/// Multiplies the spectrum of the last two axes of every plane by a Gaussian, which stays right however
+/// narrow it is. Pixels that are not finite are interpolated over, and come out as NaN.
+/// T is float or double.
+template <class T>
+class GaussianSmoothing {
+ public:
+  GaussianSmoothing(Queue& queue, const Shape& shape, const Covariance& kernel,
+                    const SmoothingOptions& options = {});
+  GaussianSmoothing(GaussianSmoothing&&) noexcept;
+  GaussianSmoothing& operator=(GaussianSmoothing&&) noexcept;
+  ~GaussianSmoothing();
+
+  /// `input` and `output` must not overlap.
+  void operator()(Queue& queue, const View<const T>& input, const View<T>& output);
+
+ private:
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+}  // namespace clkit

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clkit/runtime/handle.hpp"
+#include "clkit/shape.hpp"
+
+namespace clkit {
+
+enum class DeviceKind { gpu, cpu, other };
+
+/// What plans know of a device. They shape their kernels from these fields alone, so lowering a limit
+/// before making a Context makes the device stand in for a weaker one.
+struct Device {
+  cl_device_id id = nullptr;
+  int index = 0;  ///< Position in list_devices().
+  std::string name;
+  std::string vendor;
+  std::string version;
+  std::string driver;
+  std::string platform;
+  std::string platform_version;
+  DeviceKind kind = DeviceKind::other;
+  bool has_fp64 = false;
+  bool shares_host_memory = false;
+  int compute_units = 1;
+  int clock_mhz = 0;
+  int max_group_size = 1;
+  int vector_bytes = 0;  ///< Width of a CPU's SIMD registers; 0 where each work-item is one lane.
+  Index memory_bytes = 0;
+  Index max_buffer_bytes = 0;
+  Index local_memory_bytes = 0;
+  Index cache_bytes = 0;
+
+  /// How many values of T a work-item handles side by side: 1 on a GPU.
+  template <class T>
+  [[nodiscard]] int lanes() const {
+    return vector_bytes > 0 ? vector_bytes / static_cast<int>(sizeof(T)) : 1;
+  }
+};
+
+std::string_view to_string(DeviceKind kind);
+
+/// Every usable device of every platform. Empty if no driver is installed.
+std::vector<Device> list_devices();
+
+struct DeviceRequest {
+  /// An index, "gpu", "cpu" or part of a name. Empty: CLKIT_DEVICE if set, else any device.
+  std::string selector;
+  bool needs_fp64 = false;
+};
+
+/// The strongest matching device, GPUs first. The error says what to install, or lists each device
+/// and why it was passed over.
+Device select_device(const DeviceRequest& request = {});
+Device select_device(const DeviceRequest& request, const std::vector<Device>& devices);
+
+}  // namespace clkit

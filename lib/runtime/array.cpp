@@ -1,0 +1,93 @@
+#include "clkit/runtime/array.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "runtime/fail.hpp"
+#include "runtime/status.hpp"
+
+namespace clkit {
+namespace {
+
+constexpr Index huge_page_bytes = Index{2} << 20;
+
+Handle<cl_mem> create_buffer(const Context& context, Index bytes, void* host) {
+  cl_int status = CL_SUCCESS;
+  const cl_mem_flags flags = CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0);
+  cl_mem buffer = clCreateBuffer(context.native(), flags, bytes, host, &status);
+  check(status, fmt::format("allocate {} bytes on {}", bytes, context.device().name));
+  return own(buffer, clReleaseMemObject);
+}
+
+/// CPU runtimes allocate small pages, whose faults and TLB misses cost more than most kernels.
+Handle<cl_mem> create_buffer_on_huge_pages(const Context& context, Index bytes) {
+  const Index whole_pages = round_up(bytes, huge_page_bytes);
+  std::unique_ptr<void, void (*)(void*)> host{std::aligned_alloc(huge_page_bytes, whole_pages), std::free};
+  if (!host) fail("cannot allocate {} bytes on {}: out of memory", bytes, context.device().name);
+#ifdef MADV_HUGEPAGE
+  madvise(host.get(), whole_pages, MADV_HUGEPAGE);
+#endif
+  Handle<cl_mem> buffer = create_buffer(context, bytes, host.get());
+  const auto free_pages = [](cl_mem, void* pages) { std::free(pages); };
+  check(clSetMemObjectDestructorCallback(buffer.get(), free_pages, host.get()), "allocate a buffer");
+  static_cast<void>(host.release());
+  return buffer;
+}
+
+}  // namespace
+
+RawView RawView::allocate(const Context& context, Shape shape, Index element_bytes) {
+  const Device& device = context.device();
+  Layout layout = Layout::row_major(std::move(shape));
+  if (layout.size() > device.max_buffer_bytes / element_bytes) {
+    fail("an array of shape {} needs {:.0f} bytes, but the largest buffer on {} holds {}",
+         to_string(layout.shape), static_cast<double>(layout.size()) * static_cast<double>(element_bytes),
+         device.name, device.max_buffer_bytes);
+  }
+  const Index bytes = std::max<Index>(layout.size(), 1) * element_bytes;
+  const bool huge = device.kind == DeviceKind::cpu && bytes >= huge_page_bytes;
+  return {huge ? create_buffer_on_huge_pages(context, bytes) : create_buffer(context, bytes, nullptr),
+          std::move(layout), element_bytes};
+}
+
+RawView RawView::with(Layout other) const {
+  if (other.strides.size() != other.shape.size() ||
+      std::any_of(other.shape.begin(), other.shape.end(), [](Index extent) { return extent < 0; })) {
+    fail("shape {} with strides {} is not a layout", to_string(other.shape), to_string(other.strides));
+  }
+  if (buffer && other.size() > 0) {
+    std::size_t capacity = 0;
+    check(clGetMemObjectInfo(buffer.get(), CL_MEM_SIZE, sizeof capacity, &capacity, nullptr),
+          "query a buffer");
+    if (other.lowest() < 0 || other.highest() >= static_cast<Index>(capacity) / element_bytes) {
+      fail("a view of shape {} with strides {} and offset {} leaves its buffer of {} bytes",
+           to_string(other.shape), to_string(other.strides), other.offset, capacity);
+    }
+  }
+  return {buffer, std::move(other), element_bytes};
+}
+
+bool RawView::overlaps(const RawView& other) const {
+  return buffer && buffer == other.buffer &&
+         layout.lowest() * element_bytes < (other.layout.highest() + 1) * other.element_bytes &&
+         other.layout.lowest() * other.element_bytes < (layout.highest() + 1) * element_bytes;
+}
+
+void require_shape(std::string_view what, const RawView& view, const Shape& expected) {
+  if (!view.buffer) fail("{} is missing", what);
+  if (view.layout.shape != expected) {
+    fail("{} has shape {}, but the plan needs {}", what, to_string(view.layout.shape), to_string(expected));
+  }
+}
+
+void require_not_empty(std::string_view what, const Shape& shape) {
+  if (Layout::row_major(shape).size() == 0) fail("{} is empty: its shape is {}", what, to_string(shape));
+}
+
+void require_separate(std::string_view operation, const RawView& input, const RawView& output) {
+  if (input.overlaps(output)) fail("{}: the output must not overlap the input", operation);
+}
+
+}  // namespace clkit

@@ -1,0 +1,118 @@
+#include "runtime/program_store.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "runtime/fail.hpp"
+#include "runtime/quirks.hpp"
+#include "runtime/status.hpp"
+
+namespace clkit {
+namespace {
+
+// No relaxed maths: it assumes NaN away. No warnings: some drivers print them on stderr.
+constexpr const char* build_options = "-cl-std=CL1.2 -w";
+
+// Kernels keep their own programs alive, so this bounds only the idle ones.
+constexpr std::size_t programs_kept = 64;
+
+}  // namespace
+
+ProgramStore::ProgramStore(Device device, Handle<cl_context> context, BinaryCache cache)
+    : device_(std::move(device)), context_(std::move(context)), cache_(std::move(cache)) {}
+
+ProgramStore::~ProgramStore() {
+  for (const auto& program : unsaved_) save(*program);
+}
+
+std::shared_ptr<Program> ProgramStore::get(const Source& source, const Defines& defines) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::string text = assemble(source, defines);
+  std::string identity =
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", device_.platform, device_.platform_version,
+                  device_.vendor, device_.name, device_.version, device_.driver, build_options, text);
+
+  const std::scoped_lock lock{mutex_};
+  const auto known = std::find_if(recent_.begin(), recent_.end(),
+                                  [&](const auto& program) { return program->identity == identity; });
+  if (known != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, known);
+    return recent_.front();
+  }
+
+  auto program = std::make_shared<Program>();
+  program->name = source.name;
+  program->identity = std::move(identity);
+  if (const auto binary = cache_.load(program->identity)) program->handle = load(*binary);
+  if (program->handle) {
+    ++counts_.loaded;
+  } else {
+    program->handle = compile(source.name, text);
+    ++counts_.compiled;
+    unsaved_.push_back(program);
+  }
+  if (unsaved_.size() > (quirks::compiles_at_first_launch(device_) ? programs_kept : 0)) {
+    save(*unsaved_.front());
+    unsaved_.pop_front();
+  }
+  recent_.push_front(program);
+  if (recent_.size() > programs_kept) recent_.pop_back();
+  counts_.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return program;
+}
+
+void ProgramStore::save_launched() {
+  const std::scoped_lock lock{mutex_};
+  unsaved_.remove_if([this](const auto& program) {
+    if (!program->launched) return false;
+    save(*program);
+    return true;
+  });
+}
+
+BuildCounts ProgramStore::counts() const {
+  const std::scoped_lock lock{mutex_};
+  return counts_;
+}
+
+Handle<cl_program> ProgramStore::load(const std::string& binary) const {
+  const std::size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  cl_int status = CL_SUCCESS;
+  cl_program created =
+      clCreateProgramWithBinary(context_.get(), 1, &device_.id, &size, &bytes, nullptr, &status);
+  if (status != CL_SUCCESS) return {};
+  Handle<cl_program> program = own(created, clReleaseProgram);
+  if (clBuildProgram(created, 1, &device_.id, build_options, nullptr, nullptr) != CL_SUCCESS) return {};
+  return program;
+}
+
+Handle<cl_program> ProgramStore::compile(const std::string& name, const std::string& text) const {
+  const char* characters = text.c_str();
+  cl_int status = CL_SUCCESS;
+  cl_program created = clCreateProgramWithSource(context_.get(), 1, &characters, nullptr, &status);
+  check(status, "create a program");
+  Handle<cl_program> program = own(created, clReleaseProgram);
+  status = clBuildProgram(created, 1, &device_.id, build_options, nullptr, nullptr);
+  if (status != CL_SUCCESS) {
+    const std::string log = query_text([&](auto... rest) {
+      return clGetProgramBuildInfo(created, device_.id, CL_PROGRAM_BUILD_LOG, rest...);
+    });
+    fail("cannot build {} for {}: {}\n{}", name, device_.name, status_name(status), log);
+  }
+  return program;
+}
+
+void ProgramStore::save(const Program& program) const {
+  if (cache_.directory().empty()) return;
+  cl_program native = program.handle.get();
+  std::size_t size = 0;
+  if (clGetProgramInfo(native, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) != CL_SUCCESS) return;
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  if (size == 0 || clGetProgramInfo(native, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr) != CL_SUCCESS)
+    return;
+  cache_.store(program.identity, binary, program.name, device_.name);
+}
+
+}  // namespace clkit
