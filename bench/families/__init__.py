@@ -1,0 +1,5 @@
+"""One module a family of jobs: its workloads, oracle, peers and targets. Peers import their library late."""
+
+from families import clipping, filtering, streaming
+
+CASES = (*clipping.CASES, *streaming.CASES, *filtering.CASES)

@@ -1,0 +1,216 @@
+"""The peers and targets of Gaussian beams and convolution.
+
+A planned peer gets its image padded and its kernel's spectrum made beforehand, and need not crop its result.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+import native
+import numpy as np
+import scipy.fft
+from model import (
+    Array,
+    Case,
+    Contest,
+    Goal,
+    Runner,
+    Shape,
+    UnavailableError,
+    Workload,
+    describe,
+    neighbours_of,
+    noise,
+    rotation,
+)
+from timing import FEWEST_BATCHES, batch_seconds, median_ms
+
+from families.devices import import_cupy
+from families.filters import Convolution, Filter, WrappedBeam, padded_to
+
+SIDE = 4096
+PADDED_LENGTHS_TRIED = 15
+FFTW_PLANS_TRIED = 3  # Each takes seconds to make.
+
+# Plans forward transform, product and unscaled inverse for an image and a half spectrum.
+Planner = Callable[[Array, Array], Runner]
+
+
+def fast_lengths(least: int) -> list[int]:
+    """The next even lengths with no prime factor above 7."""
+    lengths = [n for n in range(least + least % 2, 4 * least + 64, 2) if pow(2 * 3 * 5 * 7, 32, n) == 0]
+    return lengths[:PADDED_LENGTHS_TRIED]
+
+
+def transform_shapes(job: Filter) -> list[Shape]:
+    least = job.least_shape()
+    return [least] if least == job.output_shape else list(zip(*map(fast_lengths, least), strict=False))
+
+
+def ranked(shapes: list[Shape], cost: Callable[[Shape], float]) -> list[Shape]:
+    return sorted(shapes, key=cost) if len(shapes) > 1 else shapes
+
+
+def half_spectrum_shape(shape: Shape) -> Shape:
+    return (*shape[:-1], shape[-1] // 2 + 1)
+
+
+def trial_ms(planner: Planner, shape: Shape) -> float:
+    runner = planner(noise(shape), np.ones(half_spectrum_shape(shape), np.complex64))
+    batch_seconds(runner, 1)
+    return median_ms(runner, FEWEST_BATCHES)
+
+
+def at_best_shape(job: Filter, planner: Planner, shapes: list[Shape]) -> Runner:
+    shape = ranked(shapes, partial(trial_ms, planner))[0]
+    spectrum = job.spectrum(shape) / prod(shape)
+    stored = spectrum.astype(np.complex64 if np.iscomplexobj(spectrum) else np.float32)
+    runner = planner(padded_to(job.data, shape), stored)
+    detail = "" if shape == job.output_shape else describe(shape)
+    return replace(runner, result=lambda: job.crop(runner.result()), detail=detail)
+
+
+def plan_cufft(image: Array, spectrum: Array) -> Runner:
+    cupy = import_cupy()
+    from cupy.cuda.cufft import CUFFT_FORWARD, CUFFT_INVERSE
+    from cupyx.scipy.fft import get_fft_plan
+
+    inputs, gain = rotation(image, cupy.asarray), cupy.asarray(spectrum)
+    half, output = cupy.empty(spectrum.shape, np.complex64), cupy.empty(image.shape, np.float32)
+    forward = get_fft_plan(output, value_type="R2C")
+    inverse = get_fft_plan(half, image.shape, value_type="C2R")
+
+    def call() -> None:
+        forward.fft(next(inputs), half, CUFFT_FORWARD)
+        cupy.multiply(half, gain, out=half)
+        inverse.fft(half, output, CUFFT_INVERSE)
+
+    return Runner(call, output.get, cupy.cuda.runtime.deviceSynchronize)
+
+
+def cufft_peer(job: Filter) -> Runner:
+    return at_best_shape(job, plan_cufft, transform_shapes(job))
+
+
+def plan_fftw(image: Array, spectrum: Array) -> Runner:
+    import pyfftw
+
+    threads = len(os.sched_getaffinity(0))
+    real, output = (pyfftw.empty_aligned(image.shape, np.float32) for _ in range(2))
+    half = pyfftw.empty_aligned(spectrum.shape, np.complex64)
+    plan = partial(pyfftw.FFTW, axes=range(image.ndim), flags=["FFTW_MEASURE"], threads=threads)
+    forward, inverse = plan(real, half), plan(half, output, direction="FFTW_BACKWARD")
+    inputs = rotation(image, lambda data: pyfftw.byte_align(data.copy()))
+    pool = ThreadPoolExecutor(threads)
+    parts, gains = np.array_split(half, threads), np.array_split(spectrum, threads)
+
+    def call() -> None:
+        forward.update_arrays(next(inputs), half)
+        forward.execute()
+        list(pool.map(np.multiply, parts, gains, parts))
+        inverse.execute()
+
+    return Runner(call, lambda: output)
+
+
+def fftw_peer(job: Filter) -> Runner:
+    # Or FFTW's idle threads spin, and slow those that multiply.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    import pyfftw
+
+    def line_by_line_ms(shape: Shape) -> float:
+        """A cheap estimate of the whole transform, from one line along each axis."""
+        total = 0.0
+        for length in shape:
+            line = pyfftw.builders.fft(noise((length,)).astype(np.complex64), planner_effort="FFTW_MEASURE")
+            total += median_ms(Runner(line.execute, line), FEWEST_BATCHES) * prod(shape) / length
+        return total
+
+    return at_best_shape(job, plan_fftw, ranked(transform_shapes(job), line_by_line_ms)[:FFTW_PLANS_TRIED])
+
+
+def vkfft_peer(job: WrappedBeam) -> Runner:
+    shape = job.output_shape
+    if any(extent & (extent - 1) for extent in shape):
+        raise UnavailableError("VkFFT's fused convolution is only set up for powers of two")
+    kernel = scipy.fft.irfftn(job.spectrum(shape), shape, workers=-1)
+    runner = native.runner(
+        Workload("vkfft-convolution", job.data, (*shape[:-1], shape[-1] + 2), operand=kernel)
+    )
+    return replace(runner, result=lambda: job.crop(runner.result()))
+
+
+def one_call_peer(job: Filter, function: Callable[[Array], Any]) -> Runner:
+    """For a library that plans, pads and allocates in each call."""
+    inputs = rotation(job.data, np.copy)
+
+    def call() -> Array:
+        with scipy.fft.set_workers(-1):
+            return np.asarray(function(next(inputs)))
+
+    return Runner(call, call)
+
+
+def scipy_beam_peer(job: WrappedBeam) -> Runner:
+    gain = job.spectrum(job.output_shape).astype(np.float32)
+
+    def smooth(image: Array) -> Any:
+        half = scipy.fft.rfftn(image)
+        half *= gain
+        return scipy.fft.irfftn(half, image.shape, overwrite_x=True)
+
+    return one_call_peer(job, smooth)
+
+
+def scipy_convolution_peer(job: Convolution) -> Runner:
+    from scipy.signal import fftconvolve
+
+    return one_call_peer(job, lambda image: fftconvolve(image, job.kernel, "same"))
+
+
+def astropy_peer(job: Convolution) -> Runner:
+    from astropy.convolution import convolve_fft
+
+    options = {"nan_treatment": "fill", "normalize_kernel": False, "allow_huge": True}
+    return one_call_peer(job, lambda image: convolve_fft(image, job.kernel, **options))
+
+
+def beam_case(name: str, major: float, minor: float, angle_deg: float) -> Case:
+    return Case(
+        name,
+        partial(WrappedBeam, major=major, minor=minor, angle_deg=angle_deg),
+        (SIDE, SIDE),
+        gpu=Contest({"cuFFT": cufft_peer, "VkFFT": vkfft_peer}, Goal(2, "cuFFT"), Goal(2, "VkFFT")),
+        cpu=Contest(
+            {"FFTW": fftw_peer, "SciPy": scipy_beam_peer},
+            Goal(1, "SciPy"),
+            Goal(2, "SciPy"),
+            extra_peers={"VkFFT": vkfft_peer},
+        ),
+        neighbours=neighbours_of(SIDE),
+        fixes_fft_length=True,
+    )
+
+
+CASES = (
+    beam_case("Wrapped beam of 6 × 4 px at 30°", 6, 4, 30),
+    beam_case("Wrapped beam of 1.5 px", 1.5, 1.5, 0),
+    Case(
+        "Convolve with 63²",
+        partial(Convolution, kernel_side=63),
+        (SIDE, SIDE),
+        gpu=Contest({"cuFFT": cufft_peer}, Goal(2), Goal(3)),
+        cpu=Contest(
+            {"FFTW": fftw_peer, "SciPy": scipy_convolution_peer},
+            Goal(2),
+            Goal(4),
+            extra_peers={"astropy": astropy_peer},
+        ),
+        neighbours=neighbours_of(SIDE),
+    ),
+)

@@ -1,0 +1,124 @@
+"""What a benchmark is made of: workloads, the runners that compute them, and the targets they are held to."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import cycle
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+DeviceArray = TypeVar("DeviceArray")
+
+# Several times the last-level cache of today's GPUs and most CPUs.
+ROTATED_BYTES = 256 << 20
+MOST_COPIES = 64
+
+CLKIT = "clkit"
+FASTEST_PEER = "fastest peer"
+COPY_RATE = "copy rate"
+
+
+class UnavailableError(Exception):
+    """A peer cannot run here, which is nobody's fault."""
+
+
+@dataclass
+class Runner:
+    """One implementation, planned and with its input in place."""
+
+    call: Callable[[], object]
+    result: Callable[[], Array]  # Valid after the first call.
+    wait: Callable[[], Any] = lambda: None
+    detail: str = ""  # A choice made while planning, such as the padded size.
+
+
+@dataclass
+class Workload:
+    """A job's data, and how to ask the native module for it. Each family adds its oracle."""
+
+    operation: str
+    data: Array
+    output_shape: Shape
+    settings: Mapping[str, object] = field(default_factory=dict)
+    operand: Array | None = None
+    tolerance: float = 1e-5
+
+    def expected(self) -> Array:
+        raise NotImplementedError
+
+    def error(self, result: Array, expected: Array) -> float:
+        """The largest difference, relative to the largest expected value."""
+        return float(np.abs(result - expected).max() / np.abs(expected).max())
+
+    def least_bytes(self) -> int:
+        """The traffic if every input is read once and every output written once."""
+        operand_bytes = 0 if self.operand is None else self.operand.nbytes
+        return self.data.nbytes + operand_bytes + self.data.itemsize * int(np.prod(self.output_shape))
+
+
+@dataclass(frozen=True)
+class Goal:
+    """clkit's speed over that of `baseline`: a peer's name, FASTEST_PEER or COPY_RATE."""
+
+    factor: float
+    baseline: str = FASTEST_PEER
+
+
+Peers = Mapping[str, Callable[[Any], Runner]]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The peers and targets on one kind of device. The defaults are those of most jobs on a CPU."""
+
+    peers: Peers
+    must: Goal = Goal(1)
+    aim: Goal = Goal(2)
+    extra_peers: Peers = field(default_factory=dict)  # Run only on request.
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    workload: Callable[[Shape], Workload]
+    shape: Shape
+    gpu: Contest
+    cpu: Contest
+    neighbours: tuple[Shape, ...] = ()
+    fixes_fft_length: bool = False  # If so, a neighbour is held to its own peer, not to the main size.
+
+
+def neighbours_of(side: int) -> tuple[Shape, ...]:
+    """Awkward sizes near a square: for 4096, these are 4000 x 4100, 4097 x 4097 and 1500 x 6000."""
+
+    def scaled(*extents: int) -> Shape:
+        return tuple(extent * side // 4096 for extent in extents)
+
+    return scaled(4000, 4100), (side + 1, side + 1), scaled(1500, 6000)
+
+
+def describe(shape: Shape) -> str:
+    if len(shape) in (2, 3) and len(set(shape)) == 1:
+        return f"{shape[0]}{'²³'[len(shape) - 2]}"
+    if len(shape) == 3:
+        return f"{shape[0]} × {describe(shape[1:])}"
+    return " × ".join(map(str, shape))
+
+
+def noise(shape: Shape, seed: int = 0) -> Array:
+    """Uniform on [-0.5, 0.5)."""
+    values = np.random.default_rng(seed).random(shape, dtype=np.float32)
+    values -= 0.5
+    return values
+
+
+def copies_of(data: Array) -> int:
+    """How many copies of an input to use in turn, so that it is read from memory and not from a cache."""
+    return min(-(-ROTATED_BYTES // data.nbytes), MOST_COPIES)
+
+
+def rotation(data: Array, upload: Callable[[Array], DeviceArray]) -> Iterator[DeviceArray]:
+    return cycle([upload(data) for _ in range(copies_of(data))])

@@ -1,0 +1,101 @@
+// How each operation is planned and called.
+
+#include <map>
+#include <string>
+
+#include "clkit/error.hpp"
+#include "clkit/ops/arithmetic.hpp"
+#include "clkit/ops/convolution.hpp"
+#include "clkit/ops/gaussian_smoothing.hpp"
+#include "clkit/ops/gradient.hpp"
+#include "clkit/ops/sigma_clip.hpp"
+#include "clkit/runtime/kernel.hpp"
+#include "job.hpp"
+
+namespace clkit::bench {
+namespace {
+
+/// For a plan that is called as plan(queue, input, output).
+template <class Plan, class... Arguments>
+void plan_out_of_place(Job& job, const Arguments&... arguments) {
+  auto plan = std::make_shared<Plan>(job.queue, job.shape(), arguments...);
+  job.enqueue = [&job, plan](const View<float>& input) { (*plan)(job.queue, input, job.output); };
+}
+
+void plan_sigma_clip(Job& job, const Settings& settings) {
+  const SigmaClipOptions options{.axis = settings.values.at("axis").get<int>()};
+  auto clip = std::make_shared<SigmaClip<float>>(job.queue, job.shape(), options);
+  const SigmaClipOutput<float> output{.mean = job.output[0], .std = job.output[1]};
+  job.enqueue = [&job, clip, output](const View<float>& input) { (*clip)(job.queue, {input}, output); };
+}
+
+void plan_scale(Job& job, const Settings& settings) {
+  auto scale = std::make_shared<Scale<float>>(job.queue);
+  const float factor = settings.values.at("factor");
+  job.output = job.inputs.front();
+  job.enqueue = [&job, scale, factor](const View<float>& array) { (*scale)(job.queue, array, factor); };
+}
+
+void plan_add(Job& job, const Settings& settings) {
+  auto add = std::make_shared<Add<float>>(job.queue);
+  const View<float> term = std::exchange(job.output, job.inputs.front());
+  job.queue.upload(settings.operand, term);
+  job.enqueue = [&job, add, term](const View<float>& sum) { (*add)(job.queue, sum, term); };
+}
+
+void plan_smoothing(Job& job, const Settings& settings) {
+  const Covariance kernel{settings.values.at("xx"), settings.values.at("xy"), settings.values.at("yy")};
+  plan_out_of_place<GaussianSmoothing<float>>(job, kernel, SmoothingOptions{.edges = Edges::wrap});
+}
+
+void plan_convolution(Job& job, const Settings& settings) {
+  plan_out_of_place<Convolution<float>>(job, settings.operand, settings.operand_shape);
+}
+
+void plan_driver_copy(Job& job, const Settings&) {
+  job.enqueue = [&job](const View<float>& input) {
+    job.queue.record("copy", 2 * input.raw().bytes(), [&](cl_event* event) {
+      return clEnqueueCopyBuffer(job.queue.native(), input.native(), job.output.native(), 0, 0,
+                                 input.raw().bytes(), 0, nullptr, event);
+    });
+  };
+}
+
+/// The input's size must be a multiple of 4.
+void plan_kernel_copy(Job& job, const Settings&) {
+  const Source source{"copy.cl", R"(
+kernel void copy(global const float4* from, global float4* to, long count) {
+  const long i = get_global_id(0);
+  if (i < count) to[i] = from[i];
+})"};
+  auto copy =
+      std::make_shared<Kernel<cl_mem, cl_mem, Index>>(job.queue.context(), KernelSpec{source, "copy"});
+  job.enqueue = [&job, copy](const View<float>& input) {
+    const Index count = input.size() / 4;
+    (*copy)(job.queue, {.items = {count}}, input.native(), job.output.native(), count);
+  };
+}
+
+}  // namespace
+
+void plan_operation(Job& job, const std::string& name, const Settings& settings) {
+  static const std::map<std::string, void (*)(Job&, const Settings&)> planners{
+      {"sigma-clip", plan_sigma_clip},
+      {"gradient", [](Job& to, const Settings&) { plan_out_of_place<Gradient<float>>(to); }},
+      {"divergence", [](Job& to, const Settings&) { plan_out_of_place<Divergence<float>>(to); }},
+      {"scale", plan_scale},
+      {"add", plan_add},
+      {"smoothing", plan_smoothing},
+      {"convolution", plan_convolution},
+      {"driver-copy", plan_driver_copy},
+      {"kernel-copy", plan_kernel_copy},
+#ifdef CLKIT_BENCH_VKFFT
+      {"vkfft-convolution", plan_vkfft_convolution},
+#endif
+  };
+  const auto planner = planners.find(name);
+  if (planner == planners.end()) throw Error{"the benchmark module was built without " + name};
+  planner->second(job, settings);
+}
+
+}  // namespace clkit::bench

@@ -1,0 +1,93 @@
+// VkFFT as a peer, on the same OpenCL queue as clkit.
+
+#include <string>
+
+#include "clkit/error.hpp"
+#include "job.hpp"
+
+#define VKFFT_BACKEND 3  // OpenCL
+#include <vkFFT.h>
+
+namespace clkit::bench {
+namespace {
+
+void check(VkFFTResult result) {
+  if (result != VKFFT_SUCCESS) throw Error{"VkFFT error " + std::to_string(result)};
+}
+
+/// A transform from a row-major input to `output`. VkFFT keeps the addresses of the handles held here.
+class Transform {
+ public:
+  Transform(const Queue& queue, const Shape& shape, const View<float>& output,
+            const std::function<void(VkFFTConfiguration&)>& configure)
+      : device_(queue.device().id),
+        context_(queue.context().native()),
+        queue_(queue.native()),
+        output_(output.native()),
+        output_bytes_(output.raw().bytes()) {
+    VkFFTConfiguration configuration{};
+    configuration.device = &device_;
+    configuration.context = &context_;
+    configuration.buffer = &output_;
+    configuration.bufferSize = &output_bytes_;
+    configuration.isInputFormatted = 1;
+    configuration.inputBuffer = &input_;
+    configuration.FFTdim = shape.size();
+    Index stride = 1;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const Index extent = shape[shape.size() - 1 - axis];
+      stride *= extent;
+      configuration.size[axis] = extent;
+      configuration.inputBufferStride[axis] = stride;
+    }
+    configure(configuration);
+    check(initializeVkFFT(&application_, configuration));
+  }
+  Transform(const Transform&) = delete;
+  Transform& operator=(const Transform&) = delete;
+  ~Transform() { deleteVkFFT(&application_); }
+
+  void operator()(const View<float>& input, cl_mem spectrum = nullptr) {
+    input_ = input.native();
+    spectrum_ = spectrum;
+    VkFFTLaunchParams launch{};
+    launch.commandQueue = &queue_;
+    launch.inputBuffer = &input_;
+    if (spectrum_) launch.kernel = &spectrum_;
+    check(VkFFTAppend(&application_, -1, &launch));
+  }
+
+ private:
+  cl_device_id device_;
+  cl_context context_;
+  cl_command_queue queue_;
+  cl_mem input_ = nullptr;
+  cl_mem spectrum_ = nullptr;
+  cl_mem output_;
+  std::uint64_t output_bytes_;
+  VkFFTApplication application_{};
+};
+
+}  // namespace
+
+void plan_vkfft_convolution(Job& job, const Settings& settings) {
+  const View<float> kernel = Array<float>{job.queue.context(), job.shape()};
+  const View<float> spectrum = Array<float>{job.queue.context(), job.output.shape()};
+  job.queue.upload(settings.operand, kernel);
+  Transform transform_kernel{job.queue, job.shape(), spectrum, [](VkFFTConfiguration& configuration) {
+                               configuration.performR2C = 1;
+                               configuration.kernelConvolution = 1;
+                             }};
+  transform_kernel(kernel);
+  job.queue.finish();
+
+  auto convolve =
+      std::make_shared<Transform>(job.queue, job.shape(), job.output, [](VkFFTConfiguration& configuration) {
+        configuration.performR2C = 1;
+        configuration.performConvolution = 1;
+        configuration.normalize = 1;
+      });
+  job.enqueue = [convolve, spectrum](const View<float>& input) { (*convolve)(input, spectrum.native()); };
+}
+
+}  // namespace clkit::bench
