@@ -16,3 +16,4 @@ endfunction()
 
 clkit_test_folder(io clkit::io PkgConfig::CFITSIO)
 clkit_test_folder(runtime clkit::clkit)
+clkit_test_folder(ops clkit::clkit)

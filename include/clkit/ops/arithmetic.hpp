@@ -34,7 +34,7 @@ class Add {
   Add& operator=(Add&&) noexcept;
   ~Add();
 
-  /// sum += weight * term. Both have one shape, and are either the same view or share no element.
+  /// sum += weight * term. Both have one shape, and are either the same view or do not overlap.
   void operator()(Queue& queue, const View<T>& sum, const View<const T>& term, T weight = 1);
 
  private:
