@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "runtime/fail.hpp"
+#include "runtime/quirks.hpp"
 #include "runtime/status.hpp"
 
 namespace clkit {
@@ -47,6 +48,7 @@ Device describe(cl_platform_id platform, cl_device_id id) {
   device.max_group_size = static_cast<int>(property<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
   const int native_floats = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
   if (device.kind == DeviceKind::cpu && native_floats >= 4) device.vector_bytes = 4 * native_floats;
+  device.warp_size = quirks::ptx_warp_size(device);
   device.memory_bytes = bytes(CL_DEVICE_GLOBAL_MEM_SIZE);
   device.max_buffer_bytes = bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device.local_memory_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE);

@@ -15,6 +15,7 @@ inline Device modest_gpu() {
   Device device = select_device();
   device.kind = DeviceKind::gpu;
   device.vector_bytes = 0;
+  device.warp_size = 0;
   device.has_fp64 = false;
   device.max_group_size = std::min(device.max_group_size, 256);
   device.local_memory_bytes = 32 << 10;

@@ -29,6 +29,7 @@ struct Device {
   int clock_mhz = 0;
   int max_group_size = 1;
   int vector_bytes = 0;  ///< Width of a CPU's SIMD registers; 0 where each work-item is one lane.
+  int warp_size = 0;     ///< Work-items that runtime/warp.cl can shuffle between; 0 if it cannot.
   Index memory_bytes = 0;
   Index max_buffer_bytes = 0;
   Index local_memory_bytes = 0;

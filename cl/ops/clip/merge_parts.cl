@@ -1,0 +1,67 @@
+// The second half of a round over split lanes: one group a lane merges its parts, writes the results so
+// far and narrows the bounds. LANES is 1.
+#include "ops/clip/bounds.cl"
+#include "ops/clip/split.cl"
+
+// Counts cross the team in two digits of this base, which a float sums exactly.
+#define COUNT_BASE 65536
+
+INLINE long count_values(local TeamMemory* team, global const Part* parts, long part_count, long stride) {
+  long count = 0;
+  for (long i = team_member(); i < part_count; i += TEAM_SIZE) count += (int)parts[i * stride].count;
+  const Triple digits = {count / COUNT_BASE, count % COUNT_BASE, 0};
+  const Triple sums = team_sum(team, digits);
+  return (long)sums.x * COUNT_BASE + (long)sums.y;
+}
+
+INLINE Triple sum_parts(global const Part* parts, long part_count, long stride, Frame frame) {
+  const real origin = frame.centre * frame.scale;
+  LongSum sum = {{0, 0, 0}, 0, 0};
+  for (long i = team_member(); i < part_count; i += TEAM_SIZE) {
+    const Part part = parts[i * stride];
+    if (part.count == 0) continue;
+    const real deviation = (part.mean * frame.scale - origin) + part.mean_remainder * frame.scale;
+    const real spread = part.std * frame.scale;
+    const Triple terms = {0, part.count * deviation, part.count * (deviation * deviation + spread * spread)};
+    add_to_long_sum(&sum, terms);
+  }
+  return sum.total;
+}
+
+kernel REQUIRE_GROUP_SIZE void clip_merge_parts(CK_VIEW(const Part, parts), CK_VIEW(Progress, progress),
+                                                CK_VIEW(long, count_before), CK_VIEW(real, mean),
+                                                CK_VIEW(real, std), CK_VIEW(long, count), long part_count,
+                                                long part_stride, real sigma_low, real sigma_high,
+                                                int round) {
+  local TeamMemory team;
+  const long x = get_group_id(0), y = get_global_id(1), z = get_global_id(2);
+  const Progress start = {-LARGEST, LARGEST, 0, 0};
+  const Progress before = round == 0 ? start : CK_AT3(progress, z, y, x);
+  if (before.is_finished) part_count = 0;
+  global const Part* first = &CK_AT3(parts, z, y, x);
+  const long remaining = count_values(&team, first, part_count, part_stride);
+
+  Frame frame = frame_about(before.centre);
+  Moments moments;
+  int attempt = 0;
+  bool repeats;
+  do {
+    Triple sums = team_sum(&team, sum_parts(first, part_count, part_stride, frame));
+    sums.x = remaining;
+    moments = moments_of(sums, frame);
+    repeats = ++attempt < MOST_ATTEMPTS && !is_precise(moments);
+    if (repeats) frame = better_frame(moments, frame, true);
+  } while (repeats);
+
+  barrier(CLK_GLOBAL_MEM_FENCE);  // All have read the progress.
+  if (before.is_finished || team_member() != 0) return;
+  const Bounds bounds = {before.low, before.high};
+  const Bounds next = narrowed(bounds, moments, frame, sigma_low, sigma_high);
+  const bool is_last = same_bounds(next, bounds) || (round > 0 && remaining == CK_AT3(count_before, z, y, x));
+  const Progress after = {next.low, next.high, best_centre(moments, frame), is_last};
+  CK_AT3(progress, z, y, x) = after;
+  CK_AT3(count_before, z, y, x) = remaining;
+  if (mean) CK_AT3(mean, z, y, x) = mean_of(moments, frame);
+  if (std) CK_AT3(std, z, y, x) = std_of(moments, frame);
+  if (count) CK_AT3(count, z, y, x) = remaining;
+}

@@ -1,0 +1,97 @@
+#include "ops/clip_tuning.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace clkit::clip {
+namespace {
+
+constexpr Index cache_line_bytes = 64;
+constexpr int usual_group_size = 128;
+
+bool has_vectors(const Device& device) { return device.vector_bytes > 0; }
+
+int power_of_two_from(Index least, int limit) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<Index>(least, 1, limit))));
+}
+
+/// Without warp shuffles each work-item takes four reals of local memory.
+int largest_group(const Device& device, const Lanes& lanes, int group_limit) {
+  const Index fits_memory = device.local_memory_bytes / 2 / (4 * lanes.element_bytes);
+  const Index limit = std::min({Index{group_limit}, Index{device.max_group_size}, fits_memory});
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<Index>(limit, 1, 512))));
+}
+
+Index groups_for(const Device& device, const Lanes& lanes, const Teams& teams) {
+  return ceil_div(lanes.count, Index{tile_width(device, lanes)} * teams.per_group);
+}
+
+}  // namespace
+
+Lanes lanes_along(const Shape& shape, int axis, Index element_bytes) {
+  const Index before = element_count({shape.begin(), shape.begin() + axis});
+  const Index after = element_count({shape.begin() + axis + 1, shape.end()});
+  return {before * after, shape[axis], after, element_bytes};
+}
+
+// Whole cache lines: the other half of one would be gone by the time a neighbouring tile wants it.
+int tile_width(const Device& device, const Lanes& lanes) {
+  return has_vectors(device) ? static_cast<int>(cache_line_bytes / lanes.element_bytes) : 1;
+}
+
+Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit) {
+  if (has_vectors(device)) {
+    const Index bytes = std::min(device.local_memory_bytes / 2, Index{1} << 20);
+    return {{}, static_cast<int>(std::max<Index>(bytes / (cache_line_bytes * batch), 1)), false};
+  }
+  const int largest = largest_group(device, lanes, group_limit);
+  const Index batches = ceil_div(lanes.length, batch);
+  // 72 floats, so that lengths just past a power of two need no larger team.
+  const int most_batches = lanes.element_bytes == 4 ? 9 : 5;
+
+  Teams teams{.interleave = lanes.side_by_side > 1};
+  if (teams.interleave) {
+    // Neighbouring teams share each access to memory, which should be at least 16 bytes wide.
+    const int fewest = std::min({16 / static_cast<int>(lanes.element_bytes), largest,
+                                 power_of_two_from(lanes.side_by_side, largest)});
+    teams.size = power_of_two_from(ceil_div(batches, most_batches), largest / fewest);
+    teams.per_group = std::max(fewest, std::min(usual_group_size, largest) / teams.size);
+  } else {
+    // Members of a team share each access instead, so even short rows get a few.
+    const Index fewest = std::min<Index>(batches / 2, 4);
+    teams.size = power_of_two_from(std::max(ceil_div(batches, most_batches), fewest), largest);
+    const bool needs_barriers = device.warp_size > 0 && teams.size > device.warp_size;
+    teams.per_group = needs_barriers ? 1 : std::max(1, std::min(usual_group_size, largest) / teams.size);
+  }
+  return {teams, static_cast<int>(std::min<Index>(ceil_div(batches, teams.size), most_batches)), true};
+}
+
+bool should_split(const Device& device, const Lanes& lanes) {
+  if (lanes.length > longest_part) return true;
+  const Holding holding = choose_holding(device, lanes, device.max_group_size);
+  if (lanes.length <= 2 * holding.length()) return false;
+  // Vectors would have to gather the rest of their rows in every pass.
+  if (has_vectors(device) && lanes.side_by_side < tile_width(device, lanes)) return true;
+  return groups_for(device, lanes, holding.teams) < device.compute_units;
+}
+
+Teams choose_part_teams(const Device& device, const Lanes& lanes, int group_limit) {
+  if (has_vectors(device)) return {};
+  const int group_size = std::min(256, largest_group(device, lanes, group_limit));
+  const int per_group = power_of_two_from(lanes.side_by_side, std::min(32, group_size));
+  return {group_size / per_group, per_group, true};
+}
+
+Cut choose_cut(const Device& device, const Lanes& lanes, const Teams& teams) {
+  const int width = tile_width(device, lanes);
+  const Index ways = lanes.side_by_side < width ? width : 1;
+  const Index length = lanes.length / ways;
+  Lanes parts = lanes;
+  parts.count *= ways;
+  const Index to_fill_device = ceil_div(Index{16} * device.compute_units, groups_for(device, parts, teams));
+  const Index worth_a_team = length / (Index{4} * batch * teams.size);
+  const auto runs = std::bit_floor(static_cast<std::uint64_t>(std::min(to_fill_device, worth_a_team)));
+  return {std::max({static_cast<Index>(runs), ceil_div(length, longest_part), Index{1}}), ways};
+}
+
+}  // namespace clkit::clip
