@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "clkit/runtime/queue.hpp"
+#include "support/catch.hpp"
 
 namespace clkit::test {
 
@@ -23,5 +24,10 @@ inline Device modest_gpu() {
 }
 
 inline std::vector<Device> both_shapes() { return {native_device(), modest_gpu()}; }
+
+inline bool skips_double(const Queue& queue) {
+  if (!queue.device().has_fp64) WARN("skipped: the device has no double precision");
+  return !queue.device().has_fp64;
+}
 
 }  // namespace clkit::test

@@ -41,7 +41,7 @@ Shape convolution_shape(const Shape& input, const Shape& kernel, const Convoluti
 template <class T>
 class Convolution {
  public:
-  /// `kernel` is row-major and must be finite, except that interpolation takes other values as 0.
+  /// `kernel` is row-major and must be finite, unless gaps are interpolated or zeroed: then others count as 0.
   Convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel, const Shape& kernel_shape,
               const ConvolutionOptions& options = {});
   Convolution(Convolution&&) noexcept;

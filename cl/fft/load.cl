@@ -1,0 +1,81 @@
+// The load hook: padding, wrapping, real input and the screening of gaps.
+#pragma once
+
+#include "fft/job.cl"
+
+INLINE cursor open_source(const fft_pass* pass, int line) {
+  return open_line(pass, &pass->job->source, line, SOURCE_STEP);
+}
+
+INLINE source_element read_sample(const fft_pass* pass, const cursor* line, int n) {
+  const fft_side* side = &pass->job->source;
+  long sample = n;
+  bool exists = has_sample(line, n);
+  if (SOURCE_WRAPS && !exists) {
+    sample += n < line->first ? side->period : -side->period;
+    exists = (ulong)(line->origin + sample) < (ulong)side->extent;
+  }
+  long address = line->address + sample * side->sample_stride;
+#if SOURCE_FORMAT == HERMITIAN
+  const long past_middle = 2 * (line->origin + sample * SOURCE_STEP) - side->extent;
+  if (past_middle > 0) address -= past_middle * (side->sample_stride / SOURCE_STEP);
+  return exists ? pass->source[address] * (real2)(1, past_middle > 0 ? -1 : 1) : (real2)0;
+#else
+  return exists ? pass->source[address] : (source_element)0;
+#endif
+}
+
+// Complex value n of any line.
+INLINE real2 read_value(const fft_pass* pass, const cursor* line, int n) {
+#if SOURCE_FORMAT == PAIRS
+  return (real2)(read_sample(pass, line, 2 * n), read_sample(pass, line, 2 * n + 1));
+#elif SOURCE_FORMAT == REAL_PART
+  return (real2)(read_sample(pass, line, n), 0);
+#else
+  return read_sample(pass, line, n);
+#endif
+}
+
+// Whether values 0 ... count - 1 can be read with read_plain().
+INLINE bool is_plain_source(const fft_pass* pass, const cursor* line, int count) {
+  const bool in_pairs = SOURCE_FORMAT == PAIRS;
+  const bool is_packed = pass->job->source.sample_stride == 1 && (!in_pairs || line->address % 2 == 0);
+  return SOURCE_FORMAT != HERMITIAN && line->first == 0 && line->count >= (in_pairs ? 2 : 1) * count &&
+         (SOURCE_ACROSS || is_packed);
+}
+
+INLINE real2 read_plain(const fft_pass* pass, const cursor* line, int n) {
+  global const source_element* start = pass->source + line->address;
+  const long stride = SOURCE_ACROSS ? pass->job->source.sample_stride : 1;
+#if SOURCE_FORMAT == PAIRS
+  if (!SOURCE_ACROSS) return ((global const real2*)start)[n];
+  return (real2)(start[2 * n * stride], start[(2 * n + 1) * stride]);
+#elif SOURCE_FORMAT == REAL_PART
+  return (real2)(start[n * stride], 0);
+#else
+  return start[n * stride];
+#endif
+}
+
+// One NaN would spoil a whole transform. The data run zeroes such gaps and notes that it met them; the
+// weights run transforms a map of them in place of the data.
+INLINE void screen_gaps(const fft_pass* pass, clane* values, int count) {
+  lane probe = 0;
+  UNROLLED(i, count) probe = values[i].re * 0 + (values[i].im * 0 + probe);
+  const bool maps_gaps = pass->job->run == RUN_WEIGHTS;
+  if (!maps_gaps && !ANY_LANE(probe != 0)) return;
+  if (!maps_gaps) *pass->call_with_gaps = pass->job->call_number;
+
+  const lane gap = maps_gaps ? 1 : 0;
+  UNROLLED(i, count) {
+    const clane kept = scaled(values[i], 1 - gap);
+    const lane_mask re_is_finite = is_finite(values[i].re);
+    const lane_mask im_is_finite = is_finite(values[i].im);
+    if (SOURCE_FORMAT == PAIRS) {
+      values[i] = make_complex(re_is_finite ? kept.re : gap, im_is_finite ? kept.im : gap);
+    } else {
+      const lane_mask both = re_is_finite && im_is_finite;
+      values[i] = make_complex(both ? kept.re : gap, both ? kept.im : (lane)0);
+    }
+  }
+}

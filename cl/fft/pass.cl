@@ -1,0 +1,127 @@
+// The FFT template: load hook, FORWARD stages, middle hook, INVERSE stages, store hook. Either half may
+// be left out; with both, the host includes a middle hook before this file.
+//
+// Forward stages decimate in frequency and inverse ones in time, each in place. So the inverse half
+// starts from exactly what the forward half leaves in a work-item's registers.
+
+#include "fft/butterfly.cl"
+#include "fft/half_spectrum.cl"
+#include "fft/vector_access.cl"
+
+// MAX_RADIX roots for each stage.
+constant real stage_roots[] = {STAGE_ROOTS};
+
+// Its number, its radix, that radix's rows (see dft()), and the product of the earlier radices.
+#define STAGE(number) number, RADIX_##number, RADIX_ROWS_##number, DONE_##number
+
+// Twiddles lie stage after stage, as [value - 1][butterfly].
+INLINE void apply_twiddles(const fft_pass* pass, clane* values, int radix, int rows, int done, int butterfly) {
+  const int rest = LENGTH / (done * radix);
+  global const real2* table = pass->twiddles + (LENGTH - LENGTH / done) + butterfly;
+#define TWIDDLE(i) spread(table[((i)-1) * rest])
+  UNROLLED(i, radix) {
+    if (i == 0) continue;
+    // A product is cheaper than a load on a GPU, where loads compete with local memory.
+    const int low = i % rows;
+    const bool is_product = DERIVES_TWIDDLES && low != 0 && low != i;
+    values[i] = times(values[i], is_product ? times(TWIDDLE(low), TWIDDLE(i - low)) : TWIDDLE(i));
+  }
+#undef TWIDDLE
+}
+
+// One stage of this work-item's slot number `own`: forward, inverse or, around the middle hook, both.
+INLINE void run_stage(const fft_pass* pass, local clane* buffer, int own, bool forward, bool inverse, int number,
+                      int radix, int rows, int done) {
+  const bool is_outermost = number == 0;
+  const bool is_innermost = number == STAGES - 1;
+  const bool takes = SOURCE_FORMAT != HALF && (FORWARD ? forward && is_outermost : is_innermost);
+  const bool gives = DEST_FORMAT != HALF && (INVERSE ? inverse && is_outermost : is_innermost);
+  const bool across = gives ? DEST_ACROSS : SOURCE_ACROSS;
+  const int slot = first_slot(across) + own;
+  const int butterflies = LENGTH / radix;
+  const int stride = is_outermost ? FIRST_STRIDE : butterflies / done;
+  constant real* roots = stage_roots + 2 * MAX_RADIX * number;
+
+  local clane* line = buffer + slot * SLOT_PITCH;
+  slot_end source, dest;
+  if (takes) open_end(&source, pass, buffer, slot, true);
+  if (gives) open_end(&dest, pass, buffer, slot, false);
+
+  FOR_EACH_SHARE(butterfly, butterflies, across) {
+    const int remaining = is_innermost ? 0 : (uint)butterfly / done;
+    const int place = place_of_bin(butterfly - remaining * done, done) + remaining;
+    clane values[MAX_RADIX];
+    if (takes) {
+      take_values(pass, &source, values, radix, butterfly, butterflies, place, stride);
+    } else {
+      UNROLLED(i, radix) values[i] = line[place + i * stride];
+    }
+
+    if (forward) {
+      dft(values, radix, rows, roots);
+      if (!is_innermost) apply_twiddles(pass, values, radix, rows, done, remaining);
+    }
+#if FORWARD && INVERSE
+    if (forward && inverse) {
+      // Entries lie in the order in which the work-items reach them.
+      const int first_entry = BUFFERED ? slot * LENGTH + butterfly * radix
+                              : across ? butterfly * SLOTS + slot
+                                       : slot * LENGTH + butterfly;
+      const int entry_step = BUFFERED ? 1 : across ? butterflies * SLOTS : butterflies;
+      middle_hook(pass, values, radix, slot * LANES, butterfly, butterflies, first_entry, entry_step, LENGTH);
+    }
+#endif
+    if (inverse) {
+      if (forward || takes) UNROLLED(i, radix) values[i] = swapped(values[i]);
+      if (!is_innermost) apply_twiddles(pass, values, radix, rows, done, remaining);
+      dft(values, radix, rows, roots);
+      if (gives) UNROLLED(i, radix) values[i] = swapped(values[i]);
+    }
+
+    if (gives) {
+      give_values(pass, &dest, values, radix, butterfly, butterflies, place, stride);
+    } else {
+      UNROLLED(i, radix) line[place + i * stride] = values[i];
+    }
+  }
+  if (!gives) SYNC();
+}
+
+#define FORWARD_STAGE(number) \
+  if (FORWARD && number < STAGES) run_stage(&pass, buffer, own, true, INVERSE && number == STAGES - 1, STAGE(number))
+#define INVERSE_STAGE(number) \
+  if (INVERSE && number < STAGES - FORWARD) run_stage(&pass, buffer, own, false, true, STAGE(number))
+
+INLINE void transform_slot(const fft_pass pass, local clane* buffer, int own) {
+  if (SOURCE_FORMAT == HALF) {
+    take_half_spectrum(&pass, buffer, own);
+    SYNC();
+  }
+  FORWARD_STAGE(0);
+  FORWARD_STAGE(1);
+  FORWARD_STAGE(2);
+  FORWARD_STAGE(3);
+  FORWARD_STAGE(4);
+  FORWARD_STAGE(5);
+  INVERSE_STAGE(5);
+  INVERSE_STAGE(4);
+  INVERSE_STAGE(3);
+  INVERSE_STAGE(2);
+  INVERSE_STAGE(1);
+  INVERSE_STAGE(0);
+  if (DEST_FORMAT == HALF) give_half_spectrum(&pass, buffer, own);
+}
+
+kernel REQUIRE_GROUP_SIZE void fft_lines(PASS_PARAMETERS) {
+  local clane buffer[SLOTS * SLOT_PITCH];
+  fft_pass pass = {PASS_ARGUMENTS};
+  if (has_nothing_to_do(&pass)) return;
+  locate_group(&pass, get_group_id(0) * SLOTS * LANES, get_group_id(1), get_group_id(2));
+#if BUFFERED
+  fill_buffer(&pass, buffer);
+  TURN_PRAGMA for (int own = 0; own < SLOTS && line_exists(&pass, own * LANES); ++own) transform_slot(pass, buffer, own);
+  drain_buffer(&pass, buffer);
+#else
+  transform_slot(pass, buffer, 0);
+#endif
+}

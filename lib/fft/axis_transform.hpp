@@ -1,0 +1,61 @@
+#pragma once
+
+#include "fft/pass.hpp"
+
+namespace clkit {
+
+/// The transform along one axis of an array.
+struct AxisSpec {
+  std::string label;
+  bool is_double = false;
+  Shape shape;  ///< With the full length on `axis`.
+  int axis = 0;
+  bool is_real = false;  ///< Real to half spectrum, or with `inverse` back.
+  bool inverse = false;
+  double scale = 1;
+};
+
+/// Sets a pass's length and formats for real lines of `length` samples: forward to bins
+/// 0 ... length / 2, or back. Even lengths go as half as many pairs.
+void make_real(PassSpec& pass, Index length);
+
+/// Any length. A line that fits in local memory takes one pass. A longer one is read as a number with
+/// several digits and takes a pass for each. A large prime factor makes it a convolution with a chirp,
+/// after Bluestein, which takes the digits forward and back.
+class AxisTransform {
+ public:
+  AxisTransform(Queue& queue, AxisSpec spec);
+
+  /// The shape of the complex array that calls need for intermediate results; empty if none.
+  [[nodiscard]] const Shape& scratch_shape() const { return scratch_shape_; }
+
+  /// Call once, before any transform.
+  void prepare(Queue& queue, const RawView& scratch);
+
+  /// `input` may be `output`.
+  void operator()(Queue& queue, const RawView& input, const RawView& output, const RawView& scratch, const Gate& gate);
+
+ private:
+  struct Step {
+    Pass pass;
+    int digit;
+    RawView source_factors;
+    RawView dest_factors;
+  };
+
+  [[nodiscard]] PassSpec digit_pass(int digit, bool is_first, bool is_last) const;
+  void plan_steps(Queue& queue);
+  [[nodiscard]] Lines lines_for(const Lines& whole, int digit, bool in_output_order) const;
+  [[nodiscard]] Lines scratch_lines(const RawView& scratch, int digit) const;
+
+  AxisSpec spec_;
+  Index length_;
+  Index inner_;  // Elements from one sample to the next.
+  bool is_paired_ = false;
+  bool is_chirped_ = false;
+  Shape digits_;
+  Shape scratch_shape_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace clkit

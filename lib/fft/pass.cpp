@@ -1,0 +1,228 @@
+#include "fft/pass.hpp"
+
+#include <algorithm>
+
+#include "fft/tables.hpp"
+#include "runtime/fail.hpp"
+
+namespace clkit {
+int knob(const char* name, int fallback);  // TUNE
+namespace {
+
+constexpr int line_axes = 4;
+using PerLineAxis = std::array<cl_long, line_axes>;
+
+// fft_side and fft_job of cl/fft/job.cl.
+struct KernelSide {
+  cl_long offset;
+  PerLineAxis stride;
+  cl_long position;
+  PerLineAxis hop;
+  cl_long sample_stride;
+  cl_long extent;
+  cl_long period;
+  cl_int keep_first;
+  cl_int keep_end;
+};
+
+template <class T>
+struct KernelJob {
+  PerLineAxis count;
+  KernelSide source;
+  KernelSide dest;
+  cl_long row_offset;
+  PerLineAxis row_stride;
+  std::array<cl_int, 3> lengths;
+  cl_int run;
+  cl_uint call_number;
+  cl_int backwards;
+  T scale;
+  T bias;
+  T min_weight;
+  std::array<T, 5> parameters;
+};
+
+PerLineAxis leading(const std::vector<Index>& values) { return {values[0], values[1], values[2], values[3]}; }
+
+KernelSide kernel_side(const Lines& lines, const Layout& memory, const Layout& position) {
+  return {memory.offset,         leading(memory.strides), position.offset, leading(position.strides),
+          memory.strides.back(), lines.extent,            lines.period,    static_cast<cl_int>(lines.keep_first),
+          static_cast<cl_int>(lines.samples())};
+}
+
+bool is_real(const PassSide& side) { return side.format == Format::real_part || side.format == Format::pairs; }
+
+Defines side_defines(const std::string& prefix, const PassSide& side) {
+  return {{prefix + "_FORMAT", static_cast<Index>(side.format)},
+          {prefix + "_ACROSS", side.across},
+          {prefix + "_FACTORS", static_cast<Index>(side.factors)},
+          {prefix + "_STEP", side.step}};
+}
+
+Defines stage_defines(const PassShape& shape, bool is_double) {
+  Defines defines{{"STAGES", std::ssize(shape.radices)}};
+  std::string roots;
+  for (int stage = 0; stage < max_stages; ++stage) {
+    const int radix = stage < std::ssize(shape.radices) ? shape.radices[stage] : 1;
+    defines.emplace_back(fmt::format("RADIX_{}", stage), radix);
+    defines.emplace_back(fmt::format("RADIX_ROWS_{}", stage), radix_rows(radix));
+    const UnitRoots root{radix};
+    for (int k = 0; k < shape.radices[0]; ++k) {
+      const std::complex<double> value{root(k)};
+      roots += fmt::format("{0:.17e}{2},{1:.17e}{2},", value.real(), value.imag(), is_double ? "" : "f");
+    }
+  }
+  defines.emplace_back("STAGE_ROOTS", roots);
+  return defines;
+}
+
+/// Each stage's twiddles in the order of apply_twiddles(), then those of half_twiddle().
+RawView make_twiddles(Queue& queue, const PassSpec& spec, const PassShape& shape) {
+  const UnitRoots root{2 * spec.length};
+  std::vector<Exact> table;
+  Index done = 1;
+  for (const int radix : shape.radices) {
+    for (Index value = 1; value < radix; ++value) {
+      for (Index j = 0; j < spec.length / (done * radix); ++j) table.push_back(root(2 * done * value * j));
+    }
+    done *= radix;
+  }
+  table.resize(spec.length);
+  for (Index k = 0; k <= spec.length / 2; ++k) table.push_back(root(k));
+  return upload_table(queue, spec.is_double, std::ssize(table), [&](Index i) { return table[i]; });
+}
+
+/// The samples that exist, summed over all lines, in bytes.
+Index bytes_of(const Lines& lines, const Layout& position, const PassSide& side, bool is_double) {
+  Index separate_axes = 1;
+  Index samples = lines.samples() - lines.keep_first;
+  for (int axis = 0; axis < line_axes; ++axis) (position.strides[axis] == 0 ? separate_axes : samples) *= position.shape[axis];
+  return separate_axes * std::min(samples, lines.extent) * (is_real(side) ? 1 : 2) * real_bytes(is_double);
+}
+
+}  // namespace
+
+PassDemand PassSpec::demand() const {
+  const bool real_across = (source.across && is_real(source)) || (dest.across && is_real(dest));
+  return {is_double, length, source.across || dest.across, real_across, lines};
+}
+
+Pass::Pass(Queue& queue, PassSpec spec) : spec_(std::move(spec)) {
+  if (spec_.length == 0) {
+    shape_.radices = {1};
+    kernel_ = {queue.context(), kernel_spec(queue.device())};
+    return;
+  }
+  const std::optional<PassShape> preferred = shape_pass(queue.device(), spec_.demand());
+  if (!preferred) fail("{}: a line of {} does not fit on {}", spec_.label, spec_.length, queue.device().name);
+  kernel_ = {queue.context(), preferred->group_size(), [&](int group_size) {
+               shape_ = with_group_size(*preferred, group_size);
+               return kernel_spec(queue.device());
+             }};
+  twiddles_ = make_twiddles(queue, spec_, shape_);
+  if (knob("K_SHOW", 0)) fmt::print("  {} length {} radices {} slots {} threads {}\n", spec_.label, spec_.length, to_string(Shape(shape_.radices.begin(), shape_.radices.end())), shape_.slots, shape_.group_size());  // TUNE
+}
+
+KernelSpec Pass::kernel_spec(const Device& device) const {
+  Defines defines = lane_defines(device, spec_.is_double, shape_.lanes) + side_defines("SOURCE", spec_.source) +
+                    side_defines("DEST", spec_.dest) +
+                    Defines{{"FORWARD", spec_.forward},
+                            {"INVERSE", spec_.inverse},
+                            {"SOURCE_WRAPS", spec_.wraps},
+                            {"SOURCE_SCREENED", spec_.screens_gaps},
+                            {"DEST_REWEIGHTS", spec_.reweights},
+                            {"DEST_SCALED", spec_.scales},
+                            {"RESPONSE_AXIS", spec_.response_axis},
+                            {"MAX_RADIX", shape_.radices[0]}};
+  const auto include = [](std::string_view path) { return fmt::format("#include \"{}\"\n", path); };
+  std::string hooks;
+  if (spec_.forward && spec_.inverse) {
+    hooks = spec_.response.empty() ? include("fft/multiply_stored.cl")
+                                   : include(spec_.response) + include("fft/multiply_response.cl");
+  }
+  if (spec_.length == 0) {
+    return {{"fft hooks", hooks + include("fft/pointwise.cl")}, "fft_pointwise", defines, spec_.label};
+  }
+
+  const Index most_turns = ceil_div(spec_.length / shape_.radices.back(), shape_.line_threads);
+  const bool is_scalar = shape_.lanes == 1;
+  defines = defines + stage_defines(shape_, spec_.is_double) +
+            Defines{{"LENGTH", spec_.length},
+                    {"SLOTS", shape_.slots},
+                    {"SLOT_THREADS", shape_.slot_threads},
+                    {"SLOT_PITCH", shape_.slot_pitch},
+                    {"PADDING", shape_.padding},
+                    {"UNROLLS_TURNS", is_scalar && most_turns * shape_.radices.back() <= 40},
+                    {"DERIVES_TWIDDLES", is_scalar && knob("K_DERIVE", 1)}};
+  return {{fmt::format("fft pass of {}", spec_.length), hooks + include("fft/pass.cl")}, "fft_lines", defines, spec_.label};
+}
+
+void Pass::operator()(Queue& queue, const Lines& source, const Lines& dest, const PassArguments& arguments) {
+  Layout rows{source.memory.shape, spectrum_.buffer ? spectrum_strides_ : arguments.row_strides, 0};
+  rows.strides.resize(rows.shape.size());
+  // A stored spectrum is laid out by work-group, so the axis that groups run along must stay as it is.
+  const int kept = spectrum_.buffer ? 2 : 1;
+  for_each_slab({source.memory, source.position, dest.memory, dest.position, rows}, kept, line_axes + 1,
+                [&](const std::vector<Layout>& slabs) {
+                  spec_.is_double ? launch<double>(queue, source, dest, slabs, arguments)
+                                  : launch<float>(queue, source, dest, slabs, arguments);
+                });
+}
+
+void Pass::record(Queue& queue, Lines source, const std::vector<bool>& varies, PassArguments arguments) {
+  const int group_axis = source.memory.rank() - 2;
+  spectrum_strides_.assign(group_axis + 1, 0);
+  Index rows = 1;
+  for (int axis = group_axis; axis >= 0; --axis) {
+    const Index least = axis == group_axis ? shape_.lines() : 1;
+    if (varies[axis]) spectrum_strides_[axis] = rows;
+    if (!varies[axis]) source = source.sliced(axis, 0, least, 0);
+    rows *= round_up(source.memory.shape[axis], least);
+  }
+  const Index length = spec_.length == 0 ? source.samples() : spec_.length;
+  spectrum_ = RawView::allocate(queue.context(), {rows, length}, complex_bytes(spec_.is_double));
+
+  Lines nowhere = source;
+  nowhere.extent = 0;
+  nowhere.position.offset = 0;
+  arguments.gate.run = Run::record;
+  (*this)(queue, source, nowhere, arguments);
+}
+
+template <class T>
+void Pass::launch(Queue& queue, const Lines& source, const Lines& dest, const std::vector<Layout>& slabs,
+                  const PassArguments& arguments) {
+  KernelJob<T> job{.count = leading(slabs[0].shape),
+                   .source = kernel_side(source, slabs[0], slabs[1]),
+                   .dest = kernel_side(dest, slabs[2], slabs[3]),
+                   .row_offset = slabs[4].offset,
+                   .row_stride = leading(slabs[4].strides),
+                   .lengths = {},
+                   .run = static_cast<cl_int>(arguments.gate.run),
+                   .call_number = arguments.gate.call_number,
+                   .backwards = arguments.backwards,
+                   .scale = static_cast<T>(arguments.scale * (spec_.dest.format == Format::half ? 0.5 : 1)),
+                   .bias = static_cast<T>(arguments.bias),
+                   .min_weight = static_cast<T>(arguments.min_weight),
+                   .parameters = {}};
+  std::copy(arguments.parameters.begin(), arguments.parameters.end(), job.parameters.begin());
+  std::copy(arguments.lengths.begin(), arguments.lengths.end(), job.lengths.begin());
+  if (spectrum_.buffer) job.lengths[2] = static_cast<cl_int>(spectrum_.layout.shape.back());
+  const auto [outermost, outer, middle, lines] = job.count;
+  if (std::max(lines, outermost * outer * middle) > INT32_MAX) fail("{}: more than 2^31 lines", spec_.label);
+
+  kernel_.push(job);
+  for (cl_mem buffer : {source.buffer.get(), dest.buffer.get(), arguments.source_factors, arguments.dest_factors,
+                        twiddles_.buffer.get(), spectrum_.buffer.get(), arguments.gate.flag}) {
+    kernel_.push(buffer);
+  }
+  const Range items = spec_.length == 0
+                          ? Range{dest.samples(), lines, outermost * outer * middle}
+                          : Range{ceil_div(lines, shape_.lines()) * kernel_.group_size(), middle, outermost * outer};
+  const Index bytes = bytes_of(source, slabs[1], spec_.source, spec_.is_double) +
+                      bytes_of(dest, slabs[3], spec_.dest, spec_.is_double);
+  // The host cannot know whether a weights run has work, and mostly it has none.
+  kernel_.launch(queue, {.items = items, .bytes = arguments.gate.run == Run::weights ? 0 : bytes});
+}
+
+}  // namespace clkit

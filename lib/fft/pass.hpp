@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "clkit/runtime/kernel.hpp"
+#include "fft/lines.hpp"
+#include "fft/pass_shape.hpp"
+
+namespace clkit {
+
+/// How a line's complex values lie in memory.
+enum class Format {
+  complex,
+  real_part,  ///< Real samples, one to a value.
+  pairs,      ///< Real samples, two to a value.
+  half,       ///< Bins 0 ... length of the real line whose other side is `pairs`.
+  hermitian,  ///< For reading: bins past the middle are the conjugates of those before it.
+};
+
+enum class Factors { none, plain, conjugate };
+
+struct PassSide {
+  Format format = Format::complex;
+  bool across = false;              ///< Neighbouring lines, not samples, are neighbours in memory.
+  Factors factors = Factors::none;  ///< Multiplies each value by a table's entry for its position.
+  Index step = 1;                   ///< From one sample's position to the next.
+};
+
+/// The hooks and stages that cl/fft/pass.cl is compiled with.
+struct PassSpec {
+  std::string label;
+  bool is_double = false;
+  Index length = 0;  ///< Complex values a line. 0: no transform, only the hooks, for any length.
+  Index lines = Index{1} << 30;
+  bool forward = false;
+  bool inverse = false;  ///< With `forward`, a middle hook multiplies the spectrum between them.
+  PassSide source = {};
+  PassSide dest = {};
+  bool wraps = false;
+  bool screens_gaps = false;
+  bool reweights = false;
+  bool scales = false;  ///< On storing. The middle hook always does.
+  /// The file that defines response() for cl/fft/multiply_response.cl. Empty: a stored spectrum.
+  std::string response = {};
+  int response_axis = 2;
+
+  [[nodiscard]] PassDemand demand() const;
+};
+
+enum class Run { data, weights, record };
+
+/// Which run this is. A weights run does nothing unless `flag` holds `call_number`, which the data run
+/// writes there when it meets a value that is not finite.
+struct Gate {
+  Run run = Run::data;
+  cl_mem flag = nullptr;
+  cl_uint call_number = 0;
+};
+
+struct PassArguments {
+  Gate gate = {};
+  double scale = 1;
+  cl_mem source_factors = nullptr;
+  cl_mem dest_factors = nullptr;
+  bool backwards = false;
+  double min_weight = 0;
+  // For a response. A step along each line axis adds its `row_strides` entry to a line's row.
+  double bias = 0;
+  std::array<double, 5> parameters = {};
+  std::array<Index, 3> lengths = {1, 1, 1};
+  std::vector<Index> row_strides = {};
+};
+
+/// One launch of the FFT template over a set of lines.
+class Pass {
+ public:
+  Pass(Queue& queue, PassSpec spec);
+
+  void operator()(Queue& queue, const Lines& source, const Lines& dest, const PassArguments& arguments);
+
+  /// Stores the spectrum of `source`, times the scale, for the middle hook. Lines that differ only on
+  /// axes where `varies` is false share one spectrum.
+  void record(Queue& queue, Lines source, const std::vector<bool>& varies, PassArguments arguments);
+
+ private:
+  [[nodiscard]] KernelSpec kernel_spec(const Device& device) const;
+  template <class T>
+  void launch(Queue& queue, const Lines& source, const Lines& dest, const std::vector<Layout>& slabs,
+              const PassArguments& arguments);
+
+  PassSpec spec_;
+  PassShape shape_;
+  RawKernel kernel_;
+  RawView twiddles_;
+  RawView spectrum_;
+  std::vector<Index> spectrum_strides_;
+};
+
+}  // namespace clkit

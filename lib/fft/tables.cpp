@@ -1,0 +1,38 @@
+#include "fft/tables.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace clkit {
+namespace {
+
+template <class T>
+RawView upload_as(Queue& queue, Index count, const std::function<Exact(Index)>& value) {
+  const Array<std::complex<T>> table{queue.context(), {count}};
+  const auto scope = queue.label("fft tables");
+  queue.upload_blocks(table, [&](Index next, std::span<std::complex<T>> block) {
+    for (std::complex<T>& entry : block) entry = static_cast<std::complex<T>>(value(next++));
+  });
+  return table.raw();
+}
+
+}  // namespace
+
+UnitRoots::UnitRoots(Index n) : n_(n), fine_count_(static_cast<Index>(std::sqrt(n)) + 1) {
+  const long double step = -2 * std::numbers::pi_v<long double> / static_cast<long double>(n);
+  for (Index k = 0; k < fine_count_; ++k) {
+    fine_.push_back(std::polar(1.L, step * static_cast<long double>(k)));
+    coarse_.push_back(std::polar(1.L, step * static_cast<long double>(k * fine_count_)));
+  }
+}
+
+Exact UnitRoots::operator()(Index k) const {
+  k %= n_;
+  return coarse_[k / fine_count_] * fine_[k % fine_count_];
+}
+
+RawView upload_table(Queue& queue, bool is_double, Index count, const std::function<Exact(Index)>& value) {
+  return is_double ? upload_as<double>(queue, count, value) : upload_as<float>(queue, count, value);
+}
+
+}  // namespace clkit
