@@ -11,9 +11,10 @@
 #define BUFFERED (LANES > 1)
 
 #if GROUP_SIZE == 1
-#define SYNC()
+#define SYNC() (void)0
 #else
-#define SYNC() barrier(CLK_LOCAL_MEM_FENCE)
+// The global fence orders the reads of a pass in place before its writes.
+#define SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #endif
 
 // Neighbouring work-items take whatever is neighbouring in memory: lines (across) or samples.

@@ -84,19 +84,23 @@ INLINE void run_stage(const fft_pass* pass, local clane* buffer, int own, bool f
       UNROLLED(i, radix) line[place + i * stride] = values[i];
     }
   }
-  if (!gives) SYNC();
 }
 
-#define FORWARD_STAGE(number) \
-  if (FORWARD && number < STAGES) run_stage(&pass, buffer, own, true, INVERSE && number == STAGES - 1, STAGE(number))
-#define INVERSE_STAGE(number) \
-  if (INVERSE && number < STAGES - FORWARD) run_stage(&pass, buffer, own, false, true, STAGE(number))
-
-INLINE void transform_slot(const fft_pass pass, local clane* buffer, int own) {
-  if (SOURCE_FORMAT == HALF) {
-    take_half_spectrum(&pass, buffer, own);
-    SYNC();
+// An idle group still passes every barrier, because PoCL miscompiles barriers after an early return.
+#define STEP(is_compiled, is_first, call) \
+  if (is_compiled) {                      \
+    if (!(is_first)) SYNC();              \
+    if (!is_idle) call;                   \
   }
+#define FORWARD_STAGE(number)                   \
+  STEP(FORWARD && number < STAGES, number == 0, \
+       run_stage(pass, buffer, own, true, INVERSE && number == STAGES - 1, STAGE(number)))
+#define INVERSE_STAGE(number)                                                                \
+  STEP(INVERSE && number < STAGES - FORWARD, number == STAGES - 1 && SOURCE_FORMAT != HALF, \
+       run_stage(pass, buffer, own, false, true, STAGE(number)))
+
+INLINE void transform_slot(const fft_pass* pass, local clane* buffer, int own, bool is_idle) {
+  STEP(SOURCE_FORMAT == HALF, true, take_half_spectrum(pass, buffer, own));
   FORWARD_STAGE(0);
   FORWARD_STAGE(1);
   FORWARD_STAGE(2);
@@ -109,19 +113,19 @@ INLINE void transform_slot(const fft_pass pass, local clane* buffer, int own) {
   INVERSE_STAGE(2);
   INVERSE_STAGE(1);
   INVERSE_STAGE(0);
-  if (DEST_FORMAT == HALF) give_half_spectrum(&pass, buffer, own);
+  STEP(DEST_FORMAT == HALF, false, give_half_spectrum(pass, buffer, own));
 }
 
 kernel REQUIRE_GROUP_SIZE void fft_lines(PASS_PARAMETERS) {
   local clane buffer[SLOTS * SLOT_PITCH];
   fft_pass pass = {PASS_ARGUMENTS};
-  if (has_nothing_to_do(&pass)) return;
   locate_group(&pass, get_group_id(0) * SLOTS * LANES, get_group_id(1), get_group_id(2));
 #if BUFFERED
+  if (has_nothing_to_do(&pass)) return;
   fill_buffer(&pass, buffer);
-  TURN_PRAGMA for (int own = 0; own < SLOTS && line_exists(&pass, own * LANES); ++own) transform_slot(pass, buffer, own);
+  TURN_PRAGMA for (int own = 0; own < SLOTS && line_exists(&pass, own * LANES); ++own) transform_slot(&pass, buffer, own, false);
   drain_buffer(&pass, buffer);
 #else
-  transform_slot(pass, buffer, 0);
+  transform_slot(&pass, buffer, 0, has_nothing_to_do(&pass));
 #endif
 }

@@ -1,7 +1,10 @@
 #include "runtime/program_store.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
+#include <iomanip>
+#include <sstream>
 
 #include "runtime/fail.hpp"
 #include "runtime/quirks.hpp"
@@ -15,6 +18,31 @@ constexpr const char* build_options = "-cl-std=CL1.2 -w";
 
 // Kernels keep their own programs alive, so this bounds only the idle ones.
 constexpr std::size_t programs_kept = 64;
+
+/// "file:line" of a line of the assembled text, by the last `#line` mark before it.
+std::string real_line(const std::string& text, int assembled_line) {
+  std::istringstream lines{text};
+  std::string file = "<defines>";
+  int number = 1;
+  for (std::string line; --assembled_line > 0 && std::getline(lines, line); ++number) {
+    if (!line.starts_with("#line ")) continue;
+    std::string directive;
+    std::istringstream{line} >> directive >> number >> std::quoted(file);
+    --number;
+  }
+  return fmt::format("{}:{}", file, number);
+}
+
+/// NVIDIA's compiler ignores `#line` in its messages, and counts lines of the assembled text.
+std::string with_real_lines(std::string log, const std::string& text) {
+  constexpr std::string_view prefix = "<kernel>:";
+  for (std::size_t at = 0; (at = log.find(prefix, at)) != std::string::npos; ++at) {
+    int line = 0;
+    const char* end = std::from_chars(&log[at + prefix.size()], &log[log.size()], line).ptr;
+    if (line > 0) log.replace(at, end - &log[at], real_line(text, line));
+  }
+  return log;
+}
 
 }  // namespace
 
@@ -98,7 +126,7 @@ Handle<cl_program> ProgramStore::compile(const std::string& name, const std::str
     const std::string log = query_text([&](auto... rest) {
       return clGetProgramBuildInfo(created, device_.id, CL_PROGRAM_BUILD_LOG, rest...);
     });
-    fail("cannot build {} for {}: {}\n{}", name, device_.name, status_name(status), log);
+    fail("cannot build {} for {}: {}\n{}", name, device_.name, status_name(status), with_real_lines(log, text));
   }
   return program;
 }
