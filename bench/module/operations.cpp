@@ -64,15 +64,15 @@ void plan_driver_copy(Job& job, const Settings&) {
 /// The input's size must be a multiple of 4.
 void plan_kernel_copy(Job& job, const Settings&) {
   const Source source{"copy.cl", R"(
-kernel void copy(global const float4* from, global float4* to, long count) {
+kernel void copy(CK_VIEW(const float4, from), CK_VIEW(float4, to), long count) {
   const long i = get_global_id(0);
   if (i < count) to[i] = from[i];
 })"};
-  auto copy =
-      std::make_shared<Kernel<cl_mem, cl_mem, Index>>(job.queue.context(), KernelSpec{source, "copy"});
+  using Copy = Kernel<View<float>, View<float>, Index>;
+  auto copy = std::make_shared<Copy>(job.queue.context(), KernelSpec{source, "copy"});
   job.enqueue = [&job, copy](const View<float>& input) {
     const Index count = input.size() / 4;
-    (*copy)(job.queue, {.items = {count}}, input.native(), job.output.native(), count);
+    (*copy)(job.queue, {.items = {count}}, input, job.output, count);
   };
 }
 
