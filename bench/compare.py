@@ -25,6 +25,8 @@ from model import CLKIT, Case, Peers, Shape
 from results import Results, Row
 from worker import Missing, Worker
 
+SHORTEST_SHRUNK_SIDE = 64  # Every kernel fits, and a stack keeps its frames.
+
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -63,7 +65,9 @@ class Comparison:
         return result
 
     def shrunk(self, shape: Shape) -> Shape:
-        return (*shape[:-2], *(max(extent // self.options.shrink, 1) for extent in shape[-2:]))
+        return tuple(
+            max(extent // self.options.shrink, min(extent, SHORTEST_SHRUNK_SIDE)) for extent in shape
+        )
 
     def run_into(
         self, entries: dict[str, Any], name: str, function: Callable[..., Any], *arguments: object
@@ -85,7 +89,7 @@ class Comparison:
 
     def run_case(self, case: Case) -> None:
         contest = case.gpu if self.results.device.kind == "gpu" else case.cpu
-        main = Row(case.name, self.shrunk(case.shape), contest.must, contest.aim)
+        main = Row(case.name, self.shrunk(case.shape), contest.must, contest.aim, contest.mean_must)
         if not self.options.only.search(main.title()):
             return
         peers = {**contest.peers, **(contest.extra_peers if self.options.all_peers else {})}

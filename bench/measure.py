@@ -1,11 +1,10 @@
 """Checks and times one implementation on one workload."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import native
-from model import Array, Case, Runner, Shape, UnavailableError, Workload, noise
+from model import Array, Case, Peer, Shape, UnavailableError, Workload, noise
 from timing import batch_seconds, median_ms, warm_up
 
 COPIED_SHAPE = (8192, 16384)
@@ -37,7 +36,7 @@ def _load(case: Case, shape: Shape) -> tuple[Workload, Array]:
     return _current[key]
 
 
-def measure(case: Case, shape: Shape, prepare: Callable[[Any], Runner]) -> Measurement:
+def measure(case: Case, shape: Shape, prepare: Peer) -> Measurement:
     workload, expected = _load(case, shape)
     try:
         runner = prepare(workload)
@@ -56,10 +55,9 @@ def measure_clkit(case: Case, shape: Shape, with_kernels: bool) -> Measurement:
         runner = native.runner(_load(case, shape)[0], profile=True)
         batch_seconds(runner, 1)
         calls, _ = warm_up(runner)
-        for _ in range(calls):
-            runner.call()
         measurement.kernels = [
-            row | {total: row[total] / calls for total in ("calls", "ms", "bytes")} for row in runner.wait()
+            row | {total: row[total] / calls for total in ("calls", "ms", "bytes")}
+            for row in runner.profile()
         ]
     return measurement
 

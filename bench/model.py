@@ -31,7 +31,8 @@ class Runner:
 
     call: Callable[[], object]
     result: Callable[[], Array]  # Valid after the first call.
-    wait: Callable[[], Any] = lambda: None
+    wait: Callable[[], object] = lambda: None
+    profile: Callable[[], list[dict[str, Any]]] = list  # Of the last batch, on a profiled queue.
     detail: str = ""  # A choice made while planning, such as the padded size.
 
 
@@ -51,7 +52,7 @@ class Workload:
 
     def error(self, result: Array, expected: Array) -> float:
         """The largest difference, relative to the largest expected value."""
-        return float(np.abs(result - expected).max() / np.abs(expected).max())
+        return largest(result - expected) / largest(expected)
 
     def least_bytes(self) -> int:
         """The traffic if every input is read once and every output written once."""
@@ -67,7 +68,8 @@ class Goal:
     baseline: str = FASTEST_PEER
 
 
-Peers = Mapping[str, Callable[[Any], Runner]]
+Peer = Callable[[Any], Runner]  # Takes the Workload of its family.
+Peers = Mapping[str, Peer]
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Contest:
     peers: Peers
     must: Goal = Goal(1)
     aim: Goal = Goal(2)
+    mean_must: Goal | None = None  # For the geometric mean over all cases of one name.
     extra_peers: Peers = field(default_factory=dict)  # Run only on request.
 
 
@@ -113,6 +116,16 @@ def noise(shape: Shape, seed: int = 0) -> Array:
     values = np.random.default_rng(seed).random(shape, dtype=np.float32)
     values -= 0.5
     return values
+
+
+def as_floats(values: Array) -> Array:
+    """A view in which complex values become a last axis of length 2."""
+    return values[..., None].view(values.real.dtype) if np.iscomplexobj(values) else values
+
+
+def largest(values: Array) -> float:
+    floats = as_floats(values)
+    return float(np.maximum(floats.max(), -floats.min()))
 
 
 def copies_of(data: Array) -> int:

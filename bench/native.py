@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from model import Array, Runner, Workload, copies_of
+from model import Array, Runner, UnavailableError, Workload, as_floats, copies_of
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,11 @@ def module() -> ctypes.CDLL:
 
     signatures: list[tuple[Any, Any, list[Any]]] = [
         (loaded.bench_device, c_char_p, []),
+        (loaded.bench_operations, c_char_p, []),
         (loaded.bench_prepare, c_void_p, [c_char_p, c_void_p, c_void_p]),
         (loaded.bench_call, c_void_p, [c_void_p]),
-        (loaded.bench_wait, c_char_p, [c_void_p]),
+        (loaded.bench_wait, c_void_p, [c_void_p]),
+        (loaded.bench_profile, c_char_p, [c_void_p]),
         (loaded.bench_download, c_void_p, [c_void_p, c_void_p, c_size_t]),
     ]
     for function, restype, argtypes in signatures:
@@ -58,15 +60,18 @@ def device() -> Device:
 
 
 def runner(workload: Workload, profile: bool = False) -> Runner:
-    """With `profile`, the runner's wait() returns the rows of the queue's profile."""
     library = module()
-    data = np.ascontiguousarray(workload.data, np.float32)
+    if workload.operation not in json.loads(library.bench_operations()):
+        raise UnavailableError(f"the benchmark module was built without {workload.operation}")
+    data = np.ascontiguousarray(as_floats(workload.data), np.float32)
+    output = np.empty(workload.output_shape, workload.data.dtype)
+    output_floats = as_floats(output)
     operand = None if workload.operand is None else np.ascontiguousarray(workload.operand, np.float32)
     request = {
         "operation": workload.operation,
         "settings": workload.settings,
         "shape": data.shape,
-        "output_shape": workload.output_shape,
+        "output_shape": output_floats.shape,
         "operand_shape": () if operand is None else operand.shape,
         "copies": copies_of(data),
         "profile": profile,
@@ -79,9 +84,13 @@ def runner(workload: Workload, profile: bool = False) -> Runner:
         library.bench_call(job)
 
     def result() -> Array:
-        output = np.empty(workload.output_shape, np.float32)
-        library.bench_download(job, output.ctypes.data, output.size)
+        library.bench_download(job, output_floats.ctypes.data, output_floats.size)
         return output
 
     weakref.finalize(call, library.bench_release, job)
-    return Runner(call, result, wait=lambda: json.loads(library.bench_wait(job)))
+    return Runner(
+        call,
+        result,
+        wait=lambda: library.bench_wait(job),
+        profile=lambda: json.loads(library.bench_profile(job)),
+    )

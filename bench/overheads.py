@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -13,12 +14,12 @@ import native
 import numpy as np
 from families.filters import Convolution
 from model import Shape, noise
-from timing import batch_seconds, warm_up
+from timing import batch_seconds, median_ms
 
 START_UP_LIMIT_MS = 30
 PROFILING_LIMIT_PERCENT = 2
 PROFILED_SHAPE = (4096, 4096)
-SHORTEST_PROFILED_JOB_SECONDS = 1e-3
+SHORTEST_PROFILED_JOB_MS = 1
 COMMANDS = {
     "sigma-clip": ["sigma-clip", "tiny.npy"],
     "beam": ["beam", "tiny.npy", "--kernel", "3px", "-o", "smooth.npy", "--force"],
@@ -72,11 +73,11 @@ def profiling(shape: Shape) -> Overhead:
     profiled, plain = native.runner(workload, profile=True), native.runner(workload)
     for runner in (profiled, plain):
         batch_seconds(runner, 1)
-        calls, seconds = warm_up(runner)
-    calls_a_job = int(np.ceil(SHORTEST_PROFILED_JOB_SECONDS * calls / seconds))
+    call_ms = median_ms(plain)
+    calls = ceil(SHORTEST_PROFILED_JOB_MS / call_ms)
     ms, baseline_ms, excess_ms = in_turns(
-        lambda: batch_seconds(profiled, calls_a_job) * 1e3,
-        lambda: batch_seconds(plain, calls_a_job) * 1e3,
-        turns=25 * max(calls // calls_a_job, 1),
+        lambda: batch_seconds(profiled, calls) * 1e3,
+        lambda: batch_seconds(plain, calls) * 1e3,
+        turns=max(25, round(300 / (calls * call_ms))),
     )
     return Overhead(ms, baseline_ms, 100 * excess_ms / baseline_ms, PROFILING_LIMIT_PERCENT, "%")

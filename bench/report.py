@@ -1,6 +1,7 @@
 """Results as Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import geometric_mean
 
 from measure import Measurement
 from model import CLKIT, COPY_RATE, FASTEST_PEER, Goal, describe
@@ -53,13 +54,10 @@ def peers_cell(row: Row, copy_rate: float) -> str:
     return ", ".join(cells)
 
 
-def goal_cell(row: Row, goal: Goal | None, copy_rate: float) -> str:
-    if not goal:
-        return ""
+def goal_cell(goal: Goal, speed: float | None) -> str:
     wanted = {COPY_RATE: f"{goal.factor:.0%}", FASTEST_PEER: f"{goal.factor:g}×"}.get(
         goal.baseline, f"{goal.factor:g}× {goal.baseline}"
     )
-    speed = row.speed_over(goal.baseline, copy_rate)
     return f"{wanted}: {verdict(None if speed is None else speed >= goal.factor)}"
 
 
@@ -71,12 +69,32 @@ def speed_table(results: Results) -> str:
             time_cell(row.entries[CLKIT]),
             f"{share:.0%}" if share else "",
             peers_cell(row, results.copy_rate),
-            goal_cell(row, row.must, results.copy_rate),
-            goal_cell(row, row.aim, results.copy_rate),
+            *(
+                goal_cell(goal, row.speed_over(goal.baseline, results.copy_rate)) if goal else ""
+                for goal in (row.must, row.aim)
+            ),
         ]
 
     heading = ["Job", "clkit, ms", "Of copy rate", "Peers, ms (clkit's lead)", "Must", "Aim"]
-    return table(heading, (cells(row) for row in results.all_rows() if row.must or len(row.entries) > 1))
+    rows = [cells(row) for row in results.all_rows() if row.must or len(row.entries) > 1]
+    return table(heading, [*rows, *mean_rows(results)])
+
+
+def mean_rows(results: Results) -> Iterator[list[str]]:
+    for name, goal in {row.name: row.mean_must for row in results.rows if row.mean_must}.items():
+        speeds = [
+            row.speed_over(goal.baseline, results.copy_rate) for row in results.rows if row.name == name
+        ]
+        if all(speeds):
+            mean = geometric_mean(filter(None, speeds))
+            yield [
+                f"{name}, geometric mean of {len(speeds)}",
+                "",
+                "",
+                f"**{mean:.2f}×**",
+                goal_cell(goal, mean),
+                "",
+            ]
 
 
 def neighbour_table(results: Results) -> str:

@@ -20,6 +20,7 @@ class Row:
     shape: Shape
     must: Goal | None = None
     aim: Goal | None = None
+    mean_must: Goal | None = None
     entries: dict[str, Measurement | Missing] = field(default_factory=dict)
     neighbours: list["Row"] = field(default_factory=list)
 

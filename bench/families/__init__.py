@@ -1,5 +1,5 @@
 """One module a family of jobs: its workloads, oracle, peers and targets. Peers import their library late."""
 
-from families import clipping, filtering, streaming
+from families import clipping, filtering, streaming, transforms
 
-CASES = (*clipping.CASES, *streaming.CASES, *filtering.CASES)
+CASES = (*clipping.CASES, *streaming.CASES, *filtering.CASES, *transforms.CASES)

@@ -19,7 +19,7 @@ from model import (
     rotation,
 )
 
-from families.devices import import_torch, opencl_context
+from families.peers import import_torch, opencl_context
 
 # clkit's defaults.
 SIGMA = 3

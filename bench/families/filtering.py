@@ -3,7 +3,6 @@
 A planned peer gets its image padded and its kernel's spectrum made beforehand, and need not crop its result.
 """
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -30,8 +29,18 @@ from model import (
 )
 from timing import FEWEST_BATCHES, batch_seconds, median_ms
 
-from families.devices import import_cupy
 from families.filters import Convolution, Filter, WrappedBeam, padded_to
+from families.peers import (
+    cupy_runner,
+    fourier_contest_on_cpu,
+    has_factors_up_to,
+    import_cupy,
+    import_pyfftw,
+    measured_fftw,
+    measured_fftw_plan,
+    one_call_peer,
+    thread_count,
+)
 
 SIDE = 4096
 PADDED_LENGTHS_TRIED = 15
@@ -43,7 +52,7 @@ Planner = Callable[[Array, Array], Runner]
 
 def fast_lengths(least: int) -> list[int]:
     """The next even lengths with no prime factor above 7."""
-    lengths = [n for n in range(least + least % 2, 4 * least + 64, 2) if pow(2 * 3 * 5 * 7, 32, n) == 0]
+    lengths = [n for n in range(least + least % 2, 4 * least + 64, 2) if has_factors_up_to(7, n)]
     return lengths[:PADDED_LENGTHS_TRIED]
 
 
@@ -68,9 +77,7 @@ def trial_ms(planner: Planner, shape: Shape) -> float:
 
 def at_best_shape(job: Filter, planner: Planner, shapes: list[Shape]) -> Runner:
     shape = ranked(shapes, partial(trial_ms, planner))[0]
-    spectrum = job.spectrum(shape) / prod(shape)
-    stored = spectrum.astype(np.complex64 if np.iscomplexobj(spectrum) else np.float32)
-    runner = planner(padded_to(job.data, shape), stored)
+    runner = planner(padded_to(job.data, shape), job.stored_spectrum(shape, 1 / prod(shape)))
     detail = "" if shape == job.output_shape else describe(shape)
     return replace(runner, result=lambda: job.crop(runner.result()), detail=detail)
 
@@ -90,7 +97,7 @@ def plan_cufft(image: Array, spectrum: Array) -> Runner:
         cupy.multiply(half, gain, out=half)
         inverse.fft(half, output, CUFFT_INVERSE)
 
-    return Runner(call, output.get, cupy.cuda.runtime.deviceSynchronize)
+    return cupy_runner(call, output)
 
 
 def cufft_peer(job: Filter) -> Runner:
@@ -98,20 +105,15 @@ def cufft_peer(job: Filter) -> Runner:
 
 
 def plan_fftw(image: Array, spectrum: Array) -> Runner:
-    import pyfftw
-
-    threads = len(os.sched_getaffinity(0))
-    real, output = (pyfftw.empty_aligned(image.shape, np.float32) for _ in range(2))
+    pyfftw, threads = import_pyfftw(), thread_count()
+    output = pyfftw.empty_aligned(image.shape, np.float32)
     half = pyfftw.empty_aligned(spectrum.shape, np.complex64)
-    plan = partial(pyfftw.FFTW, axes=range(image.ndim), flags=["FFTW_MEASURE"], threads=threads)
-    forward, inverse = plan(real, half), plan(half, output, direction="FFTW_BACKWARD")
-    inputs = rotation(image, lambda data: pyfftw.byte_align(data.copy()))
+    forward, inverse = measured_fftw(image, half), measured_fftw_plan(half, output, "FFTW_BACKWARD")
     pool = ThreadPoolExecutor(threads)
     parts, gains = np.array_split(half, threads), np.array_split(spectrum, threads)
 
     def call() -> None:
-        forward.update_arrays(next(inputs), half)
-        forward.execute()
+        forward()
         list(pool.map(np.multiply, parts, gains, parts))
         inverse.execute()
 
@@ -119,9 +121,7 @@ def plan_fftw(image: Array, spectrum: Array) -> Runner:
 
 
 def fftw_peer(job: Filter) -> Runner:
-    # Or FFTW's idle threads spin, and slow those that multiply.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    import pyfftw
+    pyfftw = import_pyfftw()
 
     def line_by_line_ms(shape: Shape) -> float:
         """A cheap estimate of the whole transform, from one line along each axis."""
@@ -145,19 +145,8 @@ def vkfft_peer(job: WrappedBeam) -> Runner:
     return replace(runner, result=lambda: job.crop(runner.result()))
 
 
-def one_call_peer(job: Filter, function: Callable[[Array], Any]) -> Runner:
-    """For a library that plans, pads and allocates in each call."""
-    inputs = rotation(job.data, np.copy)
-
-    def call() -> Array:
-        with scipy.fft.set_workers(-1):
-            return np.asarray(function(next(inputs)))
-
-    return Runner(call, call)
-
-
-def scipy_beam_peer(job: WrappedBeam) -> Runner:
-    gain = job.spectrum(job.output_shape).astype(np.float32)
+def scipy_circular_peer(job: Filter) -> Runner:
+    gain = job.stored_spectrum(job.output_shape)
 
     def smooth(image: Array) -> Any:
         half = scipy.fft.rfftn(image)
@@ -173,6 +162,22 @@ def scipy_convolution_peer(job: Convolution) -> Runner:
     return one_call_peer(job, lambda image: fftconvolve(image, job.kernel, "same"))
 
 
+def scipy_direct_peer(job: Convolution) -> Runner:
+    from scipy.ndimage import convolve
+
+    output = np.empty_like(job.data)
+    return one_call_peer(job, lambda image: convolve(image, job.kernel, output, "constant"))
+
+
+def cupy_direct_peer(job: Convolution) -> Runner:
+    cupy = import_cupy()
+    from cupyx.scipy.ndimage import convolve
+
+    inputs, kernel = rotation(job.data, cupy.asarray), cupy.asarray(job.kernel)
+    output = cupy.empty(job.output_shape, np.float32)
+    return cupy_runner(lambda: convolve(next(inputs), kernel, output, "constant"), output)
+
+
 def astropy_peer(job: Convolution) -> Runner:
     from astropy.convolution import convolve_fft
 
@@ -186,12 +191,7 @@ def beam_case(name: str, major: float, minor: float, angle_deg: float) -> Case:
         partial(WrappedBeam, major=major, minor=minor, angle_deg=angle_deg),
         (SIDE, SIDE),
         gpu=Contest({"cuFFT": cufft_peer, "VkFFT": vkfft_peer}, Goal(2, "cuFFT"), Goal(2, "VkFFT")),
-        cpu=Contest(
-            {"FFTW": fftw_peer, "SciPy": scipy_beam_peer},
-            Goal(1, "SciPy"),
-            Goal(2, "SciPy"),
-            extra_peers={"VkFFT": vkfft_peer},
-        ),
+        cpu=fourier_contest_on_cpu(fftw_peer, scipy_circular_peer, VkFFT=vkfft_peer),
         neighbours=neighbours_of(SIDE),
         fixes_fft_length=True,
     )
@@ -212,5 +212,20 @@ CASES = (
             extra_peers={"astropy": astropy_peer},
         ),
         neighbours=neighbours_of(SIDE),
+    ),
+    Case(
+        "Convolve with 5²",
+        partial(Convolution, kernel_side=5),
+        (SIDE, SIDE),
+        gpu=Contest({"CuPy": cupy_direct_peer}, Goal(4), Goal(8)),
+        cpu=Contest({"SciPy": scipy_direct_peer}),
+        neighbours=neighbours_of(SIDE),
+    ),
+    Case(
+        "Convolve with 63³, circular",
+        partial(Convolution, kernel_side=63, circular=True),
+        (512, 512, 512),
+        gpu=Contest({"cuFFT": cufft_peer}, Goal(1.5), Goal(2.5)),
+        cpu=fourier_contest_on_cpu(fftw_peer, scipy_circular_peer),
     ),
 )

@@ -16,6 +16,10 @@ class Filter(Workload):
         """The kernel's half spectrum on a periodic grid of that shape."""
         raise NotImplementedError
 
+    def stored_spectrum(self, shape: Shape, gain: float = 1) -> Array:
+        spectrum = self.spectrum(shape) * gain
+        return spectrum.astype(np.complex64 if np.iscomplexobj(spectrum) else np.float32)
+
     def crop(self, padded: Array) -> Array:
         return padded[tuple(map(slice, self.output_shape))]
 
@@ -43,15 +47,16 @@ class WrappedBeam(Filter):
 
 
 class Convolution(Filter):
-    """With zeros outside the image, and an output of its size."""
+    """With an output of the image's size, and zeros outside it unless `circular`."""
 
-    def __init__(self, shape: Shape, kernel_side: int) -> None:
+    def __init__(self, shape: Shape, kernel_side: int, circular: bool = False) -> None:
         self.kernel = noise((kernel_side,) * len(shape), seed=1)
         self.reach = kernel_side // 2
-        super().__init__("convolution", noise(shape), shape, operand=self.kernel)
+        self.padding = 0 if circular else self.reach
+        super().__init__("convolution", noise(shape), shape, {"circular": circular}, self.kernel)
 
     def least_shape(self) -> Shape:
-        return tuple(extent + self.reach for extent in self.output_shape)
+        return tuple(extent + self.padding for extent in self.output_shape)
 
     def spectrum(self, shape: Shape) -> Array:
         centred = np.roll(padded_to(self.kernel, shape), -self.reach, tuple(range(len(shape))))

@@ -19,7 +19,7 @@ from model import (
     rotation,
 )
 
-from families.devices import opencl_context
+from families.peers import opencl_context
 
 SIDE = 8192
 FACTOR = 1.0001  # Applied in place thousands of times, so it must stay near 1.

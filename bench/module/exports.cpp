@@ -55,6 +55,10 @@ const char* bench_device() {
   });
 }
 
+const char* bench_operations() {
+  return guarded([] { return reply(clkit::bench::operation_names()); });
+}
+
 Job* bench_prepare(const char* request_json, const float* input, const float* operand) {
   return guarded([&] {
     const json request = json::parse(request_json);
@@ -86,11 +90,17 @@ Job* bench_call(Job* job) {
   });
 }
 
-/// Waits for the device, and gives the profile since the last wait: empty unless the job is profiled.
-const char* bench_wait(Job* job) {
+Job* bench_wait(Job* job) {
+  return guarded([&] {
+    job->profile = job->queue.take_profile();
+    return job;
+  });
+}
+
+const char* bench_profile(Job* job) {
   return guarded([&] {
     json rows = json::array();
-    for (const clkit::ProfileRow& row : job->queue.take_profile()) {
+    for (const clkit::ProfileRow& row : job->profile) {
       rows.push_back(
           {{"label", row.label}, {"calls", row.calls}, {"ms", row.device_ms}, {"bytes", row.bytes}});
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <functional>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -19,9 +20,17 @@ struct Job {
   /// An operation that works in place points this at the first input.
   View<float> output = {};
   std::function<void(const View<float>& input)> enqueue = {};
+  std::vector<ProfileRow> profile = {};  ///< Of the calls between the last two waits.
 
   [[nodiscard]] const Shape& shape() const { return inputs.front().shape(); }
 };
+
+/// Complex data crosses from Python as floats with a last axis of length 2.
+inline View<std::complex<float>> as_complex(const View<float>& pairs) {
+  const Shape shape(pairs.shape().begin(), pairs.shape().end() - 1);
+  return View<std::complex<float>>{
+      {pairs.raw().buffer, Layout::row_major(shape), sizeof(std::complex<float>)}};
+}
 
 /// What an operation needs beside its input.
 struct Settings {
@@ -30,10 +39,15 @@ struct Settings {
   Shape operand_shape;
 };
 
+std::vector<std::string> operation_names();
+
 /// Sets `job.enqueue` to the operation of that name, planned with the library's defaults.
 void plan_operation(Job& job, const std::string& name, const Settings& settings);
 
 /// Circular convolution with the operand, which has the input's shape. Output rows are 2 values longer.
 void plan_vkfft_convolution(Job& job, const Settings& settings);
+
+/// The forward complex transform over all axes.
+void plan_vkfft_transform(Job& job, const Settings& settings);
 
 }  // namespace clkit::bench

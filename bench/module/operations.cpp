@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "clkit/error.hpp"
+#include "clkit/fft/fft.hpp"
 #include "clkit/ops/arithmetic.hpp"
 #include "clkit/ops/convolution.hpp"
 #include "clkit/ops/gaussian_smoothing.hpp"
@@ -49,7 +49,19 @@ void plan_smoothing(Job& job, const Settings& settings) {
 }
 
 void plan_convolution(Job& job, const Settings& settings) {
-  plan_out_of_place<Convolution<float>>(job, settings.operand, settings.operand_shape);
+  const auto mode = settings.values.at("circular") ? ConvolutionMode::circular : ConvolutionMode::same;
+  plan_out_of_place<Convolution<float>>(job, settings.operand, settings.operand_shape,
+                                        ConvolutionOptions{.mode = mode});
+}
+
+template <FftEngine engine>
+void plan_transform(Job& job, const Settings&) {
+  const auto output = as_complex(job.output);
+  auto fft = std::make_shared<Fft<float>>(job.queue, output.shape(), FftDirection::forward,
+                                          FftOptions{.engine = engine});
+  job.enqueue = [&job, fft, output](const View<float>& input) {
+    (*fft)(job.queue, as_complex(input), output);
+  };
 }
 
 void plan_driver_copy(Job& job, const Settings&) {
@@ -76,10 +88,8 @@ kernel void copy(CK_VIEW(const float4, from), CK_VIEW(float4, to), long count) {
   };
 }
 
-}  // namespace
-
-void plan_operation(Job& job, const std::string& name, const Settings& settings) {
-  static const std::map<std::string, void (*)(Job&, const Settings&)> planners{
+const auto& planners() {
+  static const std::map<std::string, void (*)(Job&, const Settings&)> by_name{
       {"sigma-clip", plan_sigma_clip},
       {"gradient", [](Job& to, const Settings&) { plan_out_of_place<Gradient<float>>(to); }},
       {"divergence", [](Job& to, const Settings&) { plan_out_of_place<Divergence<float>>(to); }},
@@ -87,15 +97,28 @@ void plan_operation(Job& job, const std::string& name, const Settings& settings)
       {"add", plan_add},
       {"smoothing", plan_smoothing},
       {"convolution", plan_convolution},
+      {"fft", plan_transform<FftEngine::fused>},
+      {"clfft", plan_transform<FftEngine::clfft>},
       {"driver-copy", plan_driver_copy},
       {"kernel-copy", plan_kernel_copy},
 #ifdef CLKIT_BENCH_VKFFT
       {"vkfft-convolution", plan_vkfft_convolution},
+      {"vkfft", plan_vkfft_transform},
 #endif
   };
-  const auto planner = planners.find(name);
-  if (planner == planners.end()) throw Error{"the benchmark module was built without " + name};
-  planner->second(job, settings);
+  return by_name;
+}
+
+}  // namespace
+
+std::vector<std::string> operation_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, planner] : planners()) names.push_back(name);
+  return names;
+}
+
+void plan_operation(Job& job, const std::string& name, const Settings& settings) {
+  planners().at(name)(job, settings);
 }
 
 }  // namespace clkit::bench

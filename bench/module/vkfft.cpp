@@ -90,4 +90,11 @@ void plan_vkfft_convolution(Job& job, const Settings& settings) {
   job.enqueue = [convolve, spectrum](const View<float>& input) { (*convolve)(input, spectrum.native()); };
 }
 
+void plan_vkfft_transform(Job& job, const Settings&) {
+  auto transform = std::make_shared<Transform>(
+      job.queue, as_complex(job.output).shape(), job.output,
+      [](VkFFTConfiguration& configuration) { configuration.makeForwardPlanOnly = 1; });
+  job.enqueue = [transform](const View<float>& input) { (*transform)(input); };
+}
+
 }  // namespace clkit::bench
