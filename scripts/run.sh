@@ -25,6 +25,10 @@ fi
 mkdir -p "$build/demo"
 cd "$build/demo"
 "$build/clkit-starfield" stars.fits --force
-demo=(sigma-clip stars.fits --axis 0 then beam --target 6arcsec -o smooth.fits --force --profile)
-echo "In $PWD: clkit ${demo[*]}" >&2
-exec "$build/clkit" "${demo[@]}"
+show() {
+  printf '\n$ clkit %s\n' "$*" >&2
+  "$build/clkit" "$@"
+}
+show sigma-clip stars.fits --axis 0 -o mean.fits --force --profile
+show beam mean.fits --target 6arcsec -o smooth.fits --force --profile
+printf '\nThe files are in %s\n' "$PWD" >&2

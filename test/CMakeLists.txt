@@ -18,3 +18,20 @@ clkit_test_folder(io clkit::io PkgConfig::CFITSIO)
 clkit_test_folder(runtime clkit::clkit)
 clkit_test_folder(ops clkit::clkit)
 clkit_test_folder(fft clkit::clkit)
+
+# These need the packages of requirements.txt; -DPython3_EXECUTABLE picks the interpreter that has them.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+if(CLKIT_BUILD_APPS)
+  # One test a file, so that CTest can run them side by side.
+  file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
+  foreach(file ${command_tests})
+    get_filename_component(name ${file} NAME_WE)
+    string(REPLACE test_ cli/ name ${name})
+    add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q -rs -p no:cacheprovider ${file})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT CLKIT=$<TARGET_FILE:clkit_command>)
+  endforeach()
+  if(CLKIT_BUILD_BENCH)
+    add_test(NAME bench COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/compare.py
+                                --build ${PROJECT_BINARY_DIR} --shrink 64 --no-neighbours)
+  endif()
+endif()
