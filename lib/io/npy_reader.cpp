@@ -10,12 +10,14 @@ namespace {
 
 constexpr Index tile = 64;  // Fortran order is transposed in squares that stay in the cache
 
+// Copies one column, contiguous in the file, into a row-major tile.
 template <std::size_t bytes>
-void gather(const std::byte* from, Index stride, Index count, std::byte* to) {
-  for (Index i = 0; i < count; ++i) std::memcpy(to + i * bytes, from + i * stride, bytes);
+void copy_column(const std::byte* from, Index count, std::byte* to) {
+  for (Index i = 0; i < count; ++i) std::memcpy(to + i * tile * bytes, from + i * bytes, bytes);
 }
 
-constexpr std::array gather_by_log2_size{gather<1>, gather<2>, gather<4>, gather<8>, gather<16>, gather<32>};
+constexpr std::array copy_column_by_log2_size{copy_column<1>, copy_column<2>,  copy_column<4>,
+                                              copy_column<8>, copy_column<16>, copy_column<32>};
 
 class NpyReader final : public Reader {
  public:
@@ -61,17 +63,20 @@ class NpyReader final : public Reader {
     }
   }
 
-  void transpose(const std::byte* from, Index rows, Index columns, Destination out, Index row_length) const {
+  void transpose(const std::byte* from, Index rows, Index columns, Destination out, Index row_length) {
     const StoredType& type = info().type;
-    const auto gather_line = gather_by_log2_size[std::countr_zero(static_cast<unsigned>(type.bytes))];
-    std::array<std::byte, tile * 32> line;
+    const auto copy = copy_column_by_log2_size[std::countr_zero(static_cast<unsigned>(type.bytes))];
+    tile_.resize(tile * tile * type.bytes);
     for (Index top = 0; top < rows; top += tile) {
+      const Index height = std::min(tile, rows - top);
       for (Index left = 0; left < columns; left += tile) {
         const Index width = std::min(tile, columns - left);
-        for (Index row = top; row < std::min(rows, top + tile); ++row) {
-          gather_line(from + row * strides_.front() + left * strides_.back(), strides_.back(), width,
-                      line.data());
-          decode(type, line.data(), width, advanced(out, type, row * row_length + left));
+        for (Index x = 0; x < width; ++x) {
+          copy(from + top * type.bytes + (left + x) * strides_.back(), height, &tile_[x * type.bytes]);
+        }
+        for (Index y = 0; y < height; ++y) {
+          decode(type, &tile_[y * tile * type.bytes], width,
+                 advanced(out, type, (top + y) * row_length + left));
         }
       }
     }
@@ -82,6 +87,7 @@ class NpyReader final : public Reader {
   // In Fortran order only: the axes longer than 1, and their strides in bytes.
   Shape long_axes_;
   Shape strides_;
+  std::vector<std::byte> tile_;
 };
 
 }  // namespace
