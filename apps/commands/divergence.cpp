@@ -1,0 +1,42 @@
+#include "clkit/io/wcs.hpp"
+#include "clkit/ops/gradient.hpp"
+#include "commands.hpp"
+#include "step.hpp"
+
+namespace clkit::cli {
+namespace {
+
+class DivergenceCommand final : public StepCommand {
+  void declare(Options& options) override {
+    options.add("--axes", "A[,A[,A]]", "The result's axis for each component (default: the last ones)",
+                store_axes(axes_));
+  }
+
+  Step plan(Job&, const ArrayInfo& input) override {
+    const Index components = input.shape.front();
+    if (components > std::min(3, input.rank() - 1) || (!axes_.empty() && components != std::ssize(axes_))) {
+      input.refuse(fmt::format("the first axis of shape {} must hold one component for each of {}",
+                               to_string(input.shape),
+                               axes_.empty() ? "up to 3 other axes" : "the axes given"));
+    }
+    ArrayInfo output{input.name, {input.shape.begin() + 1, input.shape.end()}, input.header};
+    output.check_axes(axes_);
+    io::remove_axis(output.header, input.shape, 0);
+    return {output, [this]<class T>(Queue& queue, View<T> field) {
+              return apply_plan(Divergence<T>{queue, field.shape(), axes_}, queue, field);
+            }};
+  }
+
+  std::vector<int> axes_;
+};
+
+}  // namespace
+
+void add_divergence(Options program) {
+  add_step_command(
+      program.command("divergence",
+                      "Backward differences summed over the first axis: minus the gradient's adjoint"),
+      std::make_shared<DivergenceCommand>());
+}
+
+}  // namespace clkit::cli

@@ -1,0 +1,40 @@
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "commands/commands.hpp"
+
+namespace {
+
+using namespace clkit::cli;
+
+void declare_commands(Options program) {
+  add_sigma_clip(program);
+  add_beam(program);
+  add_convolve(program);
+  add_gradient(program);
+  add_divergence(program);
+  add_scale(program);
+  add_add(program);
+  add_devices(program);
+  add_cache(program);
+}
+
+int fail(const char* cause, int status) {
+  std::fprintf(stderr, "clkit: %s\n", cause);
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error with a message
+  run_command_line(argc, argv, declare_commands);
+  return std::fflush(stdout) != 0 || std::ferror(stdout) ? fail("cannot write to standard output", 1) : 0;
+} catch (const UsageError& error) {
+  return fail(error.what(), 2);
+} catch (const std::bad_alloc&) {
+  return fail("out of memory", 1);
+} catch (const std::exception& error) {
+  return fail(error.what(), 1);
+}
