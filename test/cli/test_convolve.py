@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from astropy.convolution import convolve_fft
+from scipy import ndimage, signal
+from support import assert_close, noise
+
+# All parities, and kernels smaller than, equal to and larger than the image.
+SIZES = [((21, 30), (5, 4)), ((20, 31), (6, 7)), ((19, 18), (19, 18)), ((9, 10), (22, 23))]
+
+
+def direct(image, kernel, mode, origin=None):
+    image, kernel = image.astype(float), kernel.astype(float)
+    if mode in ("full", "valid"):
+        return signal.convolve(image, kernel, mode, method="direct")
+    centre = origin or [length // 2 for length in kernel.shape]
+    if mode == "same":
+        full = direct(image, kernel, "full")
+        return full[tuple(slice(c, c + length) for c, length in zip(centre, image.shape, strict=True))]
+    return sum(tap * np.roll(image, np.subtract(j, centre), (0, 1)) for j, tap in np.ndenumerate(kernel))
+
+
+@pytest.mark.parametrize("mode", ["same", "full", "valid", "circular"])
+@pytest.mark.parametrize("image_shape, kernel_shape", SIZES)
+def test_modes(clkit, mode, image_shape, kernel_shape):
+    image, kernel = noise(*image_shape), noise(*kernel_shape, seed=1)
+    assert_close(clkit.array("convolve", image, kernel, "--mode", mode), direct(image, kernel, mode))
+
+
+@pytest.mark.parametrize("image_shape, kernel_shape", SIZES)
+def test_a_spike_is_not_shifted(clkit, image_shape, kernel_shape):
+    image, kernel = np.zeros(image_shape, np.float32), noise(*kernel_shape)
+    image[2, 6] = 1
+    assert_close(clkit.array("convolve", image, kernel), ndimage.convolve(image, kernel, mode="constant"))
+
+
+@pytest.mark.parametrize("mode", ["same", "full"])
+def test_correlation(clkit, mode):
+    image, kernel = noise(21, 30), noise(5, 4)
+    expected = signal.correlate(image.astype(float), kernel, mode, method="direct")
+    assert_close(clkit.array("convolve", image, kernel, "--correlate", "--mode", mode), expected)
+
+
+def test_origin_and_normalisation(clkit):
+    image, kernel = noise(21, 30), 1 + noise(5, 4) ** 2
+    result = clkit.array("convolve", image, kernel, "--origin", "0,3", "--normalize")
+    assert_close(result, direct(image, kernel, "same", (0, 3)) / kernel.sum(dtype=float))
+
+
+def test_planes_and_axes_of_length_one(clkit):
+    planes, kernel = noise(1, 3, 21, 30), noise(5, 4)
+    expected = np.array([[direct(plane, kernel, "same") for plane in planes[0]]])
+    assert_close(clkit.array("convolve", planes, kernel[None, None]), expected)
+
+
+def test_a_kernel_of_three_axes(clkit):
+    volume, kernel = noise(6, 21, 30), noise(2, 5, 4)
+    assert_close(clkit.array("convolve", volume, kernel, "--mode", "valid"), direct(volume, kernel, "valid"))
+
+
+def test_double_precision(clkit):
+    image, kernel = noise(21, 30, dtype=float), noise(5, 4, dtype=float)
+    assert_close(clkit.array("convolve", image, kernel), direct(image, kernel, "same"), 1e-14)
+
+
+def test_clfft_gives_the_same_answer(clkit):
+    image, kernel = noise(21, 30), noise(5, 4)
+    assert_close(clkit.array("convolve", image, kernel, "--engine", "clfft"), direct(image, kernel, "same"))
+
+
+def test_one_nan_spoils_only_its_window(clkit):
+    line, kernel = noise(149), noise(21)
+    line[70] = np.nan
+    result = clkit.array("convolve", line, kernel)
+    assert np.isnan(result).sum() == 21
+    assert_close(result, direct(line, kernel, "same"))
+    assert_close(
+        clkit.array("convolve", line, kernel, "--nan", "zero"), direct(np.nan_to_num(line), kernel, "same")
+    )
+
+
+@pytest.mark.filterwarnings("ignore:nan_treatment='interpolate'")
+def test_interpolation_leaves_wide_holes_empty(clkit):
+    image, kernel = 5 + noise(21, 30), 1 + np.abs(noise(3, 3))
+    image[2, 3] = image[8:15, 10:17] = np.nan
+    result = clkit.array("convolve", image, kernel, "--nan", "interpolate", "--normalize")
+    assert np.isnan(result).sum() == 25
+    assert_close(result, convolve_fft(image.astype(float), kernel.astype(float), min_wt=1e-4), 1e-5)
+
+
+def test_axes_of_length_one_cost_nothing(clkit):
+    def work(image):
+        report = clkit.report("convolve", image, noise(15, 15), "-o", "out.npy", "--force", "--profile")
+        assert np.load("out.npy").shape == image.shape
+        return sorted((row["name"], row["calls"], row["bytes"]) for row in report["profile"])
+
+    image = noise(768, 768)
+    assert work(image[None, None]) == work(image)
+    assert_close(
+        np.load("out.npy"), signal.fftconvolve(image.astype(float), noise(15, 15).astype(float), "same")
+    )
+
+
+@pytest.mark.parametrize(
+    "kernel, options, cause",
+    [
+        (noise(2, 3, 3), "", "more axes"),
+        (noise(3, 9), "--mode valid", "valid"),
+        (noise(3, 3), "--origin 1,3", "origin"),
+        (np.float32([[1, -1]]), "--normalize", "sum"),
+        (np.float32([[1, np.nan]]), "", "not finite"),
+    ],
+)
+def test_impossible_kernels(clkit, kernel, options, cause):
+    message = clkit.early_refusal("convolve", noise(6, 7), kernel, *options.split(), "-o", "out.npy")
+    assert "input2.npy" in message and cause in message
