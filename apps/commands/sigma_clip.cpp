@@ -76,7 +76,7 @@ class SigmaClipCommand final : public StepCommand {
               clip(queue, lanes, result);
               if (std_writer) job.download(result.std, *std_writer);
               if (count_writer) job.download(result.count, *count_writer);
-              return result.mean.reshaped(output.shape);
+              return result.combined.reshaped(output.shape);
             }};
   }
 
@@ -88,7 +88,7 @@ class SigmaClipCommand final : public StepCommand {
       const SigmaClipOutput<T> result{Array<T>{queue.context(), {}}, Array<T>{queue.context(), {}},
                                       Array<std::int64_t>{queue.context(), {}}};
       clip.over_blocks(queue, upload_in_blocks<T>(job, input), result);
-      const T mean = queue.download(result.mean)[0];
+      const T mean = queue.download(result.combined)[0];
       const T spread = queue.download(result.std)[0];
       const Index count = queue.download(result.count)[0];
       job.report().add({"mean", double{mean}});

@@ -25,7 +25,7 @@ void plan_out_of_place(Job& job, const Arguments&... arguments) {
 void plan_sigma_clip(Job& job, const Settings& settings) {
   const SigmaClipOptions options{.axis = settings.values.at("axis").get<int>()};
   auto clip = std::make_shared<SigmaClip<float>>(job.queue, job.shape(), options);
-  const SigmaClipOutput<float> output{.mean = job.output[0], .std = job.output[1]};
+  const SigmaClipOutput<float> output{.combined = job.output[0], .std = job.output[1]};
   job.enqueue = [&job, clip, output](const View<float>& input) { (*clip)(job.queue, {input}, output); };
 }
 

@@ -16,6 +16,10 @@ void check_options(const SigmaClipOptions& options) {
   if (options.iterations < 0) {
     fail("sigma clip: the number of iterations must be 0 or more, not {}", options.iterations);
   }
+  if (options.center != Average::mean || options.spread != Spread::std || options.combine != Average::mean ||
+      options.least_spread != 0 || !options.scales.empty() || !options.weights.empty()) {
+    fail("sigma clip: only the unweighted mean and standard deviation are available");
+  }
 }
 
 template <class T>
@@ -67,7 +71,7 @@ struct SigmaClip<T>::Plan {
   std::unique_ptr<clip::Method> method;
 
   void run(Queue& queue, const std::vector<clip::Block>& blocks, const SigmaClipOutput<T>& output) {
-    const clip::Results results{output.mean.raw(), output.std.raw(), output.count.raw()};
+    const clip::Results results{output.combined.raw(), output.std.raw(), output.count.raw()};
     check_views(job, blocks, results);
     method->run(queue, blocks, results);
   }

@@ -134,7 +134,7 @@ TEST_CASE("more than 2^31 values are counted exactly", "[clip][large]") {
   const Array<float> mean{queue.context(), {}};
   const Array<Index> count{queue.context(), {}};
   SigmaClip<float>{queue, shape, {.iterations = 0}}(queue, {queue.upload(row, {shape[1]}).broadcast(shape)},
-                                                    {.mean = mean, .count = count});
+                                                    {.combined = mean, .count = count});
   CHECK(queue.download(count)[0] == shape[0] * (shape[1] - 1));
   CHECK(queue.download(mean)[0] == 3);
 

@@ -9,16 +9,34 @@
 
 namespace clkit {
 
+/// The median of an even number of values is the mean of the middle two.
+enum class Average { mean, median };
+
+/// `mad` is 1.4826 times the median distance from the median, which equals `std` for normal noise.
+enum class Spread { std, mad };
+
 struct SigmaClipOptions {
   /// The axis to reduce; a lane is a run of values along it. Unset: the whole array is one lane.
   std::optional<int> axis = {};
-  /// How many standard deviations below and above the mean a value may lie. Infinity keeps that side.
+  /// How many spreads below and above the centre a value may lie. Infinity keeps that side.
   double sigma_low = 3;
   double sigma_high = 3;
   int iterations = 5;  ///< The most rounds of clipping. 0 gives the plain statistics of the valid values.
+  Average center = Average::mean;
+  Spread spread = Spread::std;
+  /// Clipping takes a smaller spread to be this, in the units of the scaled values. Integers tie so often
+  /// that they need one count here. The results are not floored.
+  double least_spread = 0;
+  Average combine = Average::mean;  ///< What becomes of the values that remain.
   /// Values to leave out, like NaN and infinities. Compared exactly, once rounded to the array's type.
   std::vector<double> dummies = {};
   bool masked = false;  ///< Whether every input comes with a mask.
+  /// None, or a factor for each position along the axis, such as each frame of a stack. Values are
+  /// multiplied by it after the dummies are found and before all else.
+  std::vector<double> scales = {};
+  /// None, or a weight for each position along the axis. They weight the results, which needs `combine` to
+  /// be the mean, and not the clipping. Weight 0 leaves a value out.
+  std::vector<double> weights = {};
 };
 
 template <class T>
@@ -31,12 +49,13 @@ struct SigmaClipInput {
 /// Of the values that remain in each lane; NaN, NaN and 0 if none does. Any of them may be left out.
 template <class T>
 struct SigmaClipOutput {
-  View<T> mean = {};
-  View<T> std = {};  ///< With divisor `count`.
+  View<T> combined = {};  ///< Their mean or median.
+  View<T> std = {};       ///< About their mean, with `count` or the sum of their weights as divisor.
   View<std::int64_t> count = {};
 };
 
-/// Repeatedly drops the values too far from their lane's mean, for good. T is float or double.
+/// Repeatedly drops the values too far from their lane's centre, for good. T is float or double.
+/// The plain median of an array is {.iterations = 0, .combine = Average::median}.
 template <class T>
 class SigmaClip {
  public:
