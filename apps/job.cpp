@@ -86,7 +86,7 @@ io::Writer& Job::reserve_output(const std::string& path, const Shape& shape, con
 
 Device Job::choose_device() const {
   const std::vector<Device> devices = list_devices();
-  const Device preferred = select_device({.selector = device_}, devices);
+  Device preferred = select_device({.selector = device_}, devices);
   if (!uses_double() || preferred.has_fp64) return preferred;
   try {
     return select_device({.selector = device_, .needs_fp64 = true}, devices);
@@ -111,6 +111,7 @@ Queue& Job::queue() {
 std::string Job::take_profile() {
   const std::vector<ProfileRow> rows = queue().take_profile();
   std::vector<Record> records;
+  records.reserve(rows.size());
   for (const ProfileRow& row : rows) {
     records.push_back({{"name", row.label},
                        {"calls", row.calls},

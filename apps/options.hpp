@@ -70,7 +70,7 @@ class Options {
 
  private:
   CLI::App* app_;
-  std::string group_ = "Options";
+  const char* group_ = "Options";
 };
 
 /// Lets `declare` add the commands, then runs the chosen one or prints the help or version asked for.

@@ -48,8 +48,8 @@ io::Header describe_field() {
   header.set_text("CTYPE2", "DEC--TAN");
   header.set_number("CRVAL1", 150);
   header.set_number("CRVAL2", 2);
-  header.set_number("CRPIX1", side / 2 + 1);
-  header.set_number("CRPIX2", side / 2 + 1);
+  header.set_number("CRPIX1", (side + 1) / 2.0);
+  header.set_number("CRPIX2", (side + 1) / 2.0);
   header.set_number("CDELT1", -pixel_degrees);
   header.set_number("CDELT2", pixel_degrees);
   io::set_header_beam(header, {beam_pixels * pixel_degrees, beam_pixels * pixel_degrees});

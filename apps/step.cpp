@@ -75,7 +75,7 @@ Setter store_axes(std::vector<int>& axes) {
   };
 }
 
-void add_step_command(Options options, std::shared_ptr<StepCommand> command) {
+void add_step_command(Options options, const std::shared_ptr<StepCommand>& command) {
   const auto invocation = std::make_shared<Invocation>();
   options.add("IN", "FILE", "A FITS or .npy file", store(invocation->input_path)).required();
   command->declare(options);

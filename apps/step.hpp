@@ -68,7 +68,7 @@ class StepCommand {
   virtual void summarize(Job&, io::Reader&) {}
 };
 
-void add_step_command(Options options, std::shared_ptr<StepCommand> command);
+void add_step_command(Options options, const std::shared_ptr<StepCommand>& command);
 
 ArrayInfo array_info(const io::Reader& reader);
 /// Stores an output's name, once it is known to have a format.

@@ -21,7 +21,7 @@ Quantity parse_quantity(std::string_view text) {
   const std::string lower = lower_case(text);
   const auto unit_start = lower.find_last_not_of(letters) + 1;
   const auto number = parse_number(lower.substr(0, unit_start));
-  if (!number) throw Error(fmt::format("'{}' does not start with a number", text));
+  if (!number) throw Error(fmt::format("'{}' is not a number with a unit, such as 30arcsec", text));
   return {*number, lower.substr(unit_start)};
 }
 
@@ -35,7 +35,9 @@ Width parse_width(std::string_view text) {
   const auto degrees = degrees_in(unit);
   if (!degrees && unit != "px")
     throw Error(fmt::format("'{}' needs a unit: deg, arcmin, arcsec, mas or px", text));
-  if (number <= 0) throw Error(fmt::format("the width '{}' must be above 0", text));
+  // The bounds keep areas and variances far from the limits of double.
+  if (number < 1e-12 || number > 1e12)
+    throw Error(fmt::format("the width '{}' must be from 1e-12 to 1e12", text));
   return {number * degrees.value_or(1), !degrees};
 }
 

@@ -22,8 +22,9 @@ std::optional<PixelMatrix> matrix_cards(const Header& header, std::string_view s
   for (const Card& card : header.cards()) {
     const auto key = AxisKeyword::parse(card.keyword());
     if (!key || key->stem != stem || !key->alternate.empty()) continue;
-    if (key->axis > 2 || (key->second != 1 && key->second != 2)) continue;
-    double& element = matrix[key->axis - 1][*key->second - 1];
+    const int column = key->second.value_or(0);
+    if (key->axis > 2 || column < 1 || column > 2) continue;
+    double& element = matrix[key->axis - 1][column - 1];
     element = header.number(card.keyword()).value_or(element);
     found = true;
   }

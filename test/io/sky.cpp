@@ -68,8 +68,8 @@ TEST_CASE("beam text is read with its units") {
   CHECK(io::to_string(io::parse_beam("0.5arcmin, 1e4mas, -30deg")) == "30arcsec,10arcsec,-30");
   CHECK(io::to_string(io::parse_beam("1deg")) == "3600arcsec,3600arcsec,0");
   CHECK(io::to_string(io::parse_beam("3px,2px")) == "3px,2px,0");
-  CHECK_THROWS(io::parse_beam(GENERATE("", "3", "px", "3m", "0px", "-1px", "nanpx", "1e999px", "3px,",
-                                       "3px,4px", "3px,1arcsec", "3px,2px,1rad", "3px,2px,1,1")));
+  CHECK_THROWS(io::parse_beam(GENERATE("", "3", "px", "3m", "0px", "-1px", "nanpx", "1e999px", "1e300deg",
+                                       "3px,", "3px,4px", "3px,1arcsec", "3px,2px,1rad", "3px,2px,1,1")));
 }
 
 TEST_CASE("units are classed by how they depend on the beam") {
