@@ -51,13 +51,12 @@ class Frame {
 
 std::optional<io::BeamSize> own_beam(const io::Header& header, const BeamRequest& request,
                                      io::Brightness brightness) {
-  if (io::has_beam_table(header)) throw Error("its beams are in a BEAMS table, which clkit cannot use yet");
+  if (header.beam_table()) throw Error("its beams are in a BEAMS table, which clkit cannot use yet");
   if (request.input) return request.input;
-  if (const auto beam = io::header_beam(header)) return beam;
+  const auto found = io::image_beams(header, {});
+  if (found && found->source == io::BeamSource::cards) return found->of_plane(0);
   if (brightness == io::Brightness::per_pixel) return std::nullopt;  // a model: each pixel is a point
-  if (io::has_beam_in_history(header)) {
-    throw Error("its beam is only in HISTORY, which clkit cannot read yet; state it with --input-beam");
-  }
+  if (found) throw Error("its beam is only in HISTORY; state it with --input-beam");
   if (request.target || brightness == io::Brightness::per_beam) {
     throw Error(
         fmt::format("{} needs the image's beam, but there is no BMAJ card; state it with --input-beam",
@@ -106,7 +105,7 @@ BeamChange plan_beam_change(const io::Header& header, const BeamRequest& request
   if (change.after && frame.on_sky()) {
     io::set_header_beam(change.header, *change.after);
   } else {
-    for (const char* keyword : {"BMAJ", "BMIN", "BPA"}) change.header.erase(keyword);
+    io::erase_beams(change.header);
   }
   return change;
 }

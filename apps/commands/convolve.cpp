@@ -62,7 +62,7 @@ class ConvolveCommand final : public StepCommand {
         kernel.naming_errors([&] { return convolution_shape(input.shape, kernel.shape, settings_); });
     kernel_ = read_whole<double>(reader);
     check_values(kernel);
-    if (input.header.contains("BMAJ")) {
+    if (input.header.contains("BMAJ") || input.header.beam_table()) {
       job.report().add_notice(input.name +
                               ": the beam cards and unit are copied as they are; 'clkit beam' updates them");
     }

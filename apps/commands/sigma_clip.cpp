@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "clkit/io/beam.hpp"
 #include "clkit/io/wcs.hpp"
 #include "clkit/ops/sigma_clip.hpp"
 #include "commands.hpp"
@@ -59,7 +60,8 @@ class SigmaClipCommand final : public StepCommand {
     if (input.rank() > 1) io::remove_axis(output.header, input.shape, axis);
 
     io::Header count_header = output.header;
-    for (const char* keyword : {"BUNIT", "BTYPE", "BMAJ", "BMIN", "BPA"}) count_header.erase(keyword);
+    for (const char* keyword : {"BUNIT", "BTYPE"}) count_header.erase(keyword);
+    io::erase_beams(count_header);
     const auto reserve = [&](const std::string& path, const io::StoredType& type, const io::Header& header) {
       return path.empty() ? nullptr : &job.reserve_output(path, output.shape, type, header);
     };

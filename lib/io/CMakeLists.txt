@@ -2,6 +2,8 @@ pkg_check_modules(CFITSIO REQUIRED IMPORTED_TARGET GLOBAL cfitsio)
 
 add_library(clkit_io STATIC
   beam.cpp
+  beam_cards.cpp
+  beam_table.cpp
   decode.cpp
   fits_cards.cpp
   fits_reader.cpp

@@ -62,10 +62,6 @@ std::string_view find_pixel(std::string_view unit) {
   return find_divisor(unit, {"pixel", "pixels", "pix", "px"});
 }
 
-bool mentions(std::string_view text, std::string_view word) {
-  return lower_case(text).find(word) != text.npos;
-}
-
 }  // namespace
 
 BeamSize parse_beam(std::string_view text) {
@@ -85,36 +81,10 @@ BeamSize parse_beam(std::string_view text) {
   return {major.size, std::min(minor.size, major.size), angle.number, major.in_pixels};
 }
 
-std::string to_string(const BeamSize& beam) {
+std::string to_string(const BeamSize& beam, int digits) {
   const double scale = beam.in_pixels ? 1 : 3600;
-  return fmt::format("{0:.6g}{3},{1:.6g}{3},{2:.6g}", beam.major * scale, beam.minor * scale, beam.angle,
-                     beam.in_pixels ? "px" : "arcsec");
-}
-
-std::optional<BeamSize> header_beam(const Header& header) {
-  const double major = header.number("BMAJ").value_or(0);
-  if (major == 0) return std::nullopt;
-  const double minor = header.number("BMIN").value_or(major);
-  if (major < 0 || minor <= 0) throw Error(fmt::format("BMAJ = {} and BMIN = {} are no beam", major, minor));
-  return BeamSize{major, minor, header.number("BPA").value_or(0)};
-}
-
-void set_header_beam(Header& header, const BeamSize& beam) {
-  if (beam.in_pixels) throw Error("a header's beam must be in degrees, not pixels");
-  header.set_number("BMAJ", beam.major);
-  header.set_number("BMIN", beam.minor);
-  header.set_number("BPA", beam.angle);
-}
-
-bool has_beam_table(const Header& header) { return header.text("CASAMBM") == "T"; }
-
-bool has_beam_in_history(const Header& header) {
-  return std::ranges::any_of(header.cards(), [](const Card& card) {
-    const std::string& text = card.record();
-    return card.keyword() == "HISTORY" &&
-           (mentions(text, "bmaj") || mentions(text, "fitted beam") || mentions(text, "restoring beam") ||
-            mentions(text, "restor: beam ="));
-  });
+  return fmt::format("{0:.{4}g}{3},{1:.{4}g}{3},{2:.{4}g}", beam.major * scale, beam.minor * scale,
+                     beam.angle, beam.in_pixels ? "px" : "arcsec", digits);
 }
 
 Brightness brightness_of(std::string_view unit) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "beam_table.hpp"
 #include "clkit/error.hpp"
-#include "clkit/io/beam.hpp"
 #include "formats.hpp"
 
 namespace clkit::io {
@@ -29,7 +29,7 @@ bool is_range_card(const Card& card) {
 bool is_storage_card(const Card& card) {
   return is_among(
       card, {"SIMPLE", "XTENSION", "BITPIX", "NAXIS#", "EXTEND", "NEXTEND", "PCOUNT", "GCOUNT", "GROUPS",
-             "BLOCKED", "INHERIT", "BSCALE", "BZERO", "BLANK", "CHECKSUM", "DATASUM", "END"});
+             "BLOCKED", "INHERIT", "BSCALE", "BZERO", "BLANK", "CHECKSUM", "DATASUM", "CASAMBM", "END"});
 }
 
 bool is_tile_table_card(const Card& card) {
@@ -45,9 +45,6 @@ std::string fits_preamble(const Shape& shape, const StoredType& type, const Head
   if ((!is_real && type.kind != NumberKind::signed_integer) || type.bytes == 1 || type.bytes > 8) {
     throw Error(fmt::format("{} values cannot be written as FITS; use .npy", type.name()));
   }
-  if (has_beam_table(header)) {
-    throw Error("the input's beams are in a BEAMS table, which a FITS output would lose; write .npy instead");
-  }
   Header first;
   first.set_logical("SIMPLE", true);
   first.set_integer("BITPIX", (is_real ? -8 : 8) * type.bytes);
@@ -56,15 +53,29 @@ std::string fits_preamble(const Shape& shape, const StoredType& type, const Head
     first.set_integer(fmt::format("NAXIS{}", n), shape[shape.size() - n]);
   }
   Header rest = header;
-  rest.erase_if([](const Card& card) { return is_storage_card(card) || is_range_card(card); });
-  rest.append(Card("END"));
-
-  std::string text;
-  for (const Header* part : {&first, &rest}) {
-    for (const Card& card : part->cards()) text += fmt::format("{:<80}", card.record());
+  if (keeps_beam_table(header, shape)) {
+    first.set_logical("EXTEND", true);
+    first.set_logical("CASAMBM", true);  // CASA looks for the table only if it sees this
+  } else if (header.beam_table()) {
+    erase_beams(rest);
   }
+  rest.erase_if([](const Card& card) { return is_storage_card(card) || is_range_card(card); });
+  for (const Card& card : rest.cards()) first.append(card);
+  return fits_header_blocks(first);
+}
+
+std::string fits_header_blocks(const Header& header) {
+  std::string text;
+  for (const Card& card : header.cards()) text += fmt::format("{:<80}", card.record());
+  text += "END";
   text.resize(round_up(std::ssize(text), fits_block_bytes), ' ');
   return text;
+}
+
+std::string fits_trailer(const Shape& shape, const StoredType& type, const Header& header) {
+  const Index bytes = element_count(shape) * type.bytes;
+  const std::string padding(round_up(bytes, fits_block_bytes) - bytes, '\0');
+  return keeps_beam_table(header, shape) ? padding + beam_table_hdu(*header.beam_table()) : padding;
 }
 
 }  // namespace clkit::io

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <limits>
 
+#include "beam_table.hpp"
 #include "boxes.hpp"
 #include "clkit/error.hpp"
 #include "decode.hpp"
@@ -141,9 +142,45 @@ Header descriptive_cards(const Hdu& hdu, const std::vector<Hdu>& all) {
     header = std::move(inherited);
   }
   header.erase_if(is_storage_card);
-  // CASA marks an image that has such a table with this card; other writers leave it out.
-  if (std::ranges::count(all, "BEAMS", &Hdu::name) > 0) header.set_logical("CASAMBM", true);
   return header;
+}
+
+// Empty if the table has no such column.
+BeamColumn read_column(fitsfile* fits, const Hdu& table, std::string name) {
+  int status = 0;
+  int number = 0;
+  LONGLONG rows = 0;
+  if (fits_get_colnum(fits, CASEINSEN, name.data(), &number, &status) != 0) {
+    fits_clear_errmsg();
+    return {};
+  }
+  fits_get_num_rowsll(fits, &rows, &status);
+  const auto row_bytes = static_cast<Index>(std::clamp(table.header.number("NAXIS1").value_or(1), 1.0, 1e15));
+  if (rows < 0 || rows > (fits->Fptr->filesize - table.data_start) / row_bytes)
+    throw Error("it is truncated");
+  BeamColumn column{std::vector<double>(rows),
+                    table.header.text(fmt::format("TUNIT{}", number)).value_or("")};
+  int any_null = 0;
+  fits_read_col(fits, TDOUBLE, number, 1, 1, rows, nullptr, column.values.data(), &any_null, &status);
+  check(status, fmt::format("its column {} cannot be read", name));
+  return column;
+}
+
+// A bad table is no reason to refuse the pixels: it becomes an error only when the beams are asked for.
+void attach_beam_table(fitsfile* fits, const std::vector<Hdu>& hdus, FileInfo& info) {
+  const auto hdu = std::ranges::find(hdus, "beams", [](const Hdu& each) { return lower_case(each.name()); });
+  if (hdu == hdus.end() || !hdu->shape.empty()) return;
+  BeamTable table;
+  try {
+    int status = 0;
+    check(fits_movabs_hdu(fits, hdu->number + 1, nullptr, &status), "it cannot be reached");
+    table = make_beam_table([&](const char* name) { return read_column(fits, *hdu, name); }, info.header,
+                            info.shape);
+  } catch (const Error& error) {
+    table.fault = fmt::format("the BEAMS table cannot be used: {}", error.what());
+    info.notices.push_back(table.fault);
+  }
+  info.header.set_beam_table(std::make_shared<BeamTable>(std::move(table)));
 }
 
 // Takes the stored bytes and converts them here, because CFITSIO cannot map BLANK to NaN without also
@@ -218,6 +255,7 @@ std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const
   std::vector<std::string> notices;
   const Hdu& hdu = choose(hdus, options.hdu, notices);
   FileInfo info{path, hdu.shape, stored_type(hdu), descriptive_cards(hdu, hdus), notices};
+  attach_beam_table(fits.get(), hdus, info);
 
   int status = 0;
   check(fits_movabs_hdu(fits.get(), hdu.number + 1, nullptr, &status), "cannot return to the image");

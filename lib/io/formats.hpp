@@ -18,6 +18,10 @@ std::unique_ptr<Reader> open_npy(const std::string& path, InputFile file);
 /// All that comes before the first element.
 std::string fits_preamble(const Shape& shape, const StoredType& type, const Header& header);
 std::string npy_preamble(const Shape& shape, const StoredType& type);
+/// All that comes after the last: padding, and the BEAMS table if there is one.
+std::string fits_trailer(const Shape& shape, const StoredType& type, const Header& header);
+/// The cards, END and padding.
+std::string fits_header_blocks(const Header& header);
 
 /// Whether a card describes how pixels are stored, so that it would be wrong in any other file.
 bool is_storage_card(const Card& card);

@@ -34,6 +34,10 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+bool mentions(std::string_view text, std::string_view word) {
+  return lower_case(text).find(word) != text.npos;
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (std::size_t end = 0; end != text.npos; text.remove_prefix(end + 1)) {

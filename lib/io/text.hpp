@@ -9,6 +9,8 @@ namespace clkit::io {
 
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
+/// Whether `text`, in any letter case, holds `word`, which is in lower case.
+bool mentions(std::string_view text, std::string_view word);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// Bytes outside printable ASCII become \xNN.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "beam_table.hpp"
 #include "clkit/io/wcs.hpp"
 #include "wcs_cards.hpp"
 
@@ -35,7 +36,7 @@ void set_axis_count(Header& header, const std::string& alternate, int count) {
   edited.set_integer("WCSAXES" + alternate, count);
   header.erase("WCSAXES" + alternate);
   for (const Card& card : header.cards()) edited.append(card);
-  header = std::move(edited);
+  header.set_cards(edited.cards());
 }
 
 // Gives each axis the number `renumber` returns; the cards of one that gets 0 are dropped.
@@ -55,7 +56,7 @@ void renumber_axes(Header& header, const std::function<int(int)>& renumber) {
     const auto key = renumbered(card);
     edited.append(key ? card.renamed(key->text()) : card);
   }
-  header = std::move(edited);
+  header.set_cards(edited.cards());
 }
 
 void shift_reference(Header& header, const Shape& shape, int axis, double offset) {
@@ -98,6 +99,7 @@ void shift_axis(Header& header, const Shape& shape, int axis, Index offset) {
 void remove_axis(Header& header, const Shape& shape, int axis) {
   const int removed = fits_axis(shape, axis);
   const auto counts = descriptions(header, shape);
+  remove_beam_axis(header, removed);
   const bool keep = others_depend_on(header, removed);
   if (removed <= 2 && header.contains("A_ORDER")) drop_sip(header);
   if (keep) shift_reference(header, shape, removed, -0.5 * static_cast<double>(shape[axis] - 1));

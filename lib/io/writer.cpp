@@ -44,7 +44,7 @@ Writer::Writer(const std::string& path, const Shape& shape, const StoredType& ty
     throw Error(fmt::format("{}: {}", path, error.what()));
   }
   file_.write(preamble);
-  if (format_ == Format::fits) padding_ = round_up(bytes_left_, fits_block_bytes) - bytes_left_;
+  if (format_ == Format::fits) trailer_ = fits_trailer(shape, type, header);
 }
 
 void Writer::write_bytes(const StoredType& type, std::span<const std::byte> bytes) {
@@ -70,7 +70,7 @@ void Writer::commit() {
   if (bytes_left_ > 0) {
     throw Error(fmt::format("{}: {} elements were never written", file_.path(), bytes_left_ / type_.bytes));
   }
-  file_.write(std::string(padding_, '\0'));
+  file_.write(trailer_);
   file_.commit();
 }
 

@@ -200,11 +200,6 @@ def test_the_beam_can_be_stated(clkit):
     assert_beam(header, arcsec_beam(20))
 
 
-def test_a_beam_table_is_never_dropped(clkit, data):
-    path = data / "radio/askap_cube_beams_00.fits"
-    assert "BEAMS table" in clkit.early_refusal("scale", path, "--by", "2", "-o", "out.fits")
-
-
 def test_impossible_requests(clkit):
     values, output = noise(8, 8), ("-o", "out.npy")
     assert "px" in clkit.early_refusal("beam", values, "--kernel", "3arcsec", *output)

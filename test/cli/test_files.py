@@ -198,3 +198,12 @@ def test_a_failed_write_keeps_the_earlier_output(clkit):
     message = clkit.refusal(*COPY, noise(1024, 1024), "-o", "out.fits", "--force", preexec_fn=limit_file_size)
     assert "out.fits: cannot write" in message
     assert Path("out.fits").read_bytes() == earlier
+
+
+def test_a_beam_table_is_carried_over(clkit, data):
+    path = data / "radio/askap_cube_beams_00.fits"
+    _, header = clkit.image(*COPY, path)
+    assert header["CASAMBM"] and header["EXTEND"]
+    table, table_header = fits.getdata("result.fits", "BEAMS", header=True)
+    assert_array_equal(table, fits.getdata(path, "BEAMS"), strict=True)
+    assert [table_header[keyword] for keyword in ("NCHAN", "NPOL", "TUNIT1")] == [36, 1, "arcsec"]

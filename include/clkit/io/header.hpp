@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ class Card {
   std::string record_;
 };
 
+struct BeamTable;
+
 /// The cards that describe an array: coordinates, units, beam, history. Empty for formats that have none.
 class Header {
  public:
@@ -35,6 +38,7 @@ class Header {
   std::optional<double> number(std::string_view keyword) const;
 
   void append(Card card) { cards_.push_back(std::move(card)); }
+  void set_cards(std::vector<Card> cards) { cards_ = std::move(cards); }
   /// The setters replace a card where it stands, and otherwise append one.
   void set_text(std::string_view keyword, std::string_view value);
   void set_number(std::string_view keyword, double value);
@@ -48,10 +52,15 @@ class Header {
   /// Takes any text: it is wrapped over as many cards as it needs, with bytes FITS forbids written as \xNN.
   void add_history(std::string_view text);
 
+  /// A cube's BEAMS table travels with its cards. Use it through beam.hpp.
+  const BeamTable* beam_table() const { return beam_table_.get(); }
+  void set_beam_table(std::shared_ptr<const BeamTable> table) { beam_table_ = std::move(table); }
+
  private:
   void set(std::string_view keyword, std::string_view formatted_value);
 
   std::vector<Card> cards_;
+  std::shared_ptr<const BeamTable> beam_table_;
 };
 
 }  // namespace clkit::io

@@ -50,7 +50,7 @@ class Writer {
   Format format_;
   StoredType type_;
   Index bytes_left_;
-  Index padding_ = 0;
+  std::string trailer_;
   OutputFile file_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 
 namespace clkit {
 
@@ -37,5 +38,9 @@ Beam convolve(const Beam& first, const Beam& second);
 /// The kernel that smooths `source` to `target`, of zero width if they are equal. Nothing if `target`
 /// is narrower in any direction.
 std::optional<Beam> deconvolve(const Beam& target, const Beam& source);
+
+/// The beam of least area that all of `beams` can be smoothed to. If one of them holds the others, it is that
+/// one exactly. Otherwise it is widened by 1e-5, so that it still holds them when rounded to six digits.
+Beam common_beam(std::span<const Beam> beams);
 
 }  // namespace clkit
