@@ -7,12 +7,14 @@ add_library(clkit_io STATIC
   decode.cpp
   fits_cards.cpp
   fits_reader.cpp
+  frames.cpp
   header.cpp
   input_file.cpp
   npy_header.cpp
   npy_reader.cpp
   output_file.cpp
   pixel_matrix.cpp
+  plain_reader.cpp
   reader.cpp
   text.cpp
   wcs_axes.cpp

@@ -10,6 +10,7 @@
 #include "clkit/error.hpp"
 #include "decode.hpp"
 #include "formats.hpp"
+#include "plain_reader.hpp"
 #include "text.hpp"
 
 namespace clkit::io {
@@ -185,16 +186,21 @@ void attach_beam_table(fitsfile* fits, const std::vector<Hdu>& hdus, FileInfo& i
 
 // Takes the stored bytes and converts them here, because CFITSIO cannot map BLANK to NaN without also
 // turning infinities into NaN and denormals into 0.
-class PlainReader final : public Reader {
+class InflatedReader final : public Reader {
  public:
-  PlainReader(FileInfo info, ByteSource source) : Reader(std::move(info)), source_(std::move(source)) {}
+  InflatedReader(FileInfo info, FitsHandle fits) : Reader(std::move(info)), fits_(std::move(fits)) {}
 
  private:
   void read_elements(Index first, Index count, Destination out) override {
-    decode_range(info().type, source_, first, count, out);
+    const auto source = [&](Index offset, std::span<std::byte> bytes) {
+      int status = 0;
+      check(fits_read_ext(fits_.get(), offset, std::ssize(bytes), bytes.data(), &status),
+            "truncated or damaged: the pixels cannot be read");
+    };
+    decode_range(info().type, source, first, count, out);
   }
 
-  ByteSource source_;
+  FitsHandle fits_;
 };
 
 class TileReader final : public Reader {
@@ -239,6 +245,11 @@ void check_holds_tiles(const Hdu& hdu, Index available) {
   check_holds(hdu.shape, sizeof(double), std::numeric_limits<Index>::max());
 }
 
+bool has_small_tiles(const Hdu& hdu) {
+  const double tiles = hdu.header.number("NAXIS2").value_or(1);
+  return static_cast<double>(element_count(hdu.shape)) <= tiles * (1 << 16);
+}
+
 // Among integers, quantised reals included, one value stands for NaN. Lossless reals hold their own.
 bool tiles_hold_integers(const Hdu& hdu) {
   return hdu.bitpix > 0 || std::ranges::any_of(hdu.header.cards(), [](const Card& card) {
@@ -260,22 +271,15 @@ std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const
   int status = 0;
   check(fits_movabs_hdu(fits.get(), hdu.number + 1, nullptr, &status), "cannot return to the image");
   const Index available = fits->Fptr->filesize - hdu.data_start;  // once inflated, for a gzipped file
+  const bool is_gzipped = file.text(0, std::ssize(fits_magic)) != fits_magic;
   if (hdu.tiled) {
     check_holds_tiles(hdu, available);
+    if (!is_gzipped && has_small_tiles(hdu) && fits_is_reentrant()) info.access = Access::any_order;
     return std::make_unique<TileReader>(std::move(info), std::move(fits), tiles_hold_integers(hdu));
   }
   check_holds(hdu.shape, info.type.bytes, available);
-  if (file.text(0, std::ssize(fits_magic)) == fits_magic) {
-    return std::make_unique<PlainReader>(
-        std::move(info), [disk = std::make_shared<InputFile>(std::move(file)), start = hdu.data_start](
-                             Index offset, std::span<std::byte> out) { disk->read(start + offset, out); });
-  }
-  return std::make_unique<PlainReader>(
-      std::move(info), [inflated = std::shared_ptr(std::move(fits))](Index offset, std::span<std::byte> out) {
-        int read_status = 0;
-        check(fits_read_ext(inflated.get(), offset, std::ssize(out), out.data(), &read_status),
-              "truncated or damaged: the pixels cannot be read");
-      });
+  if (is_gzipped) return std::make_unique<InflatedReader>(std::move(info), std::move(fits));
+  return std::make_unique<PlainReader>(std::move(info), std::move(file), std::vector{hdu.data_start});
 }
 
 }  // namespace clkit::io

@@ -22,7 +22,7 @@ Error last_error() { return Error(std::generic_category().message(errno)); }
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer before it could be refused.
 InputFile::InputFile(const std::string& path)
-    : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) throw last_error();
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -30,11 +30,14 @@ InputFile::InputFile(const std::string& path)
     throw Error(S_ISDIR(status.st_mode) ? "is a folder, not a file" : "is not a regular file");
   }
   size_ = status.st_size;
+  version_ = {static_cast<Index>(status.st_ino), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
 InputFile::InputFile(InputFile&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)),
+    : path_(std::move(other.path_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
       size_(other.size_),
+      version_(other.version_),
       mapping_(std::exchange(other.mapping_, nullptr)) {}
 
 InputFile::~InputFile() {
@@ -42,7 +45,14 @@ InputFile::~InputFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
 }
 
+void InputFile::close_between_reads() { ::close(std::exchange(descriptor_, -1)); }
+
 void InputFile::read(Index offset, std::span<std::byte> out) const {
+  if (descriptor_ < 0) {
+    const InputFile again(path_);
+    if (again.version_ != version_) throw Error("changed while it was being read");
+    return again.read(offset, out);
+  }
   while (!out.empty()) {
     const auto count = ::pread(descriptor_, out.data(), out.size(), offset);
     if (count < 0 && errno == EINTR) continue;
@@ -66,6 +76,10 @@ const std::byte* InputFile::mapped() {
     mapping_ = mapping;
   }
   return static_cast<const std::byte*>(mapping_);
+}
+
+void InputFile::release_pages() const {
+  if (mapping_) ::madvise(mapping_, size_, MADV_DONTNEED);
 }
 
 void check_holds(const Shape& shape, int element_bytes, Index available) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -21,10 +22,16 @@ class InputFile {
   std::string text(Index offset, Index length) const;
   /// The whole file, mapped at the first call, for scattered reads.
   const std::byte* mapped();
+  /// Takes the mapped pages out of the process's resident memory until they are touched again.
+  void release_pages() const;
+  /// Gives up the descriptor. Each read then opens the file, and fails if it has changed.
+  void close_between_reads();
 
  private:
+  std::string path_;
   int descriptor_;
   Index size_ = 0;
+  std::array<Index, 3> version_{};  // inode and time of change
   void* mapping_ = nullptr;
 };
 

@@ -4,6 +4,7 @@
 #include "clkit/error.hpp"
 #include "decode.hpp"
 #include "formats.hpp"
+#include "plain_reader.hpp"
 
 namespace clkit::io {
 namespace {
@@ -19,11 +20,12 @@ void copy_column(const std::byte* from, Index count, std::byte* to) {
 constexpr std::array copy_column_by_log2_size{copy_column<1>, copy_column<2>,  copy_column<4>,
                                               copy_column<8>, copy_column<16>, copy_column<32>};
 
-class NpyReader final : public Reader {
+/// Fortran order, with two axes or more that are longer than 1.
+class FortranReader final : public Reader {
  public:
-  NpyReader(const std::string& path, InputFile file, const NpyHeader& header, Index data_start)
+  FortranReader(const std::string& path, InputFile file, const NpyHeader& header, Index data_start)
       : Reader({path, header.shape, header.type}), file_(std::move(file)), data_start_(data_start) {
-    if (!header.fortran_order) return;
+    mutable_info().access = Access::any_order;
     Index stride = header.type.bytes;
     for (const Index extent : header.shape) {
       if (extent == 1) continue;
@@ -36,14 +38,9 @@ class NpyReader final : public Reader {
  private:
   void read_elements(Index first, Index count, Destination out) override {
     const StoredType& type = info().type;
-    if (long_axes_.size() < 2) {
-      const auto source = [&](Index offset, std::span<std::byte> to) {
-        file_.read(data_start_ + offset, to);
-      };
-      return decode_range(type, source, first, count, out);
-    }
     for_each_box(long_axes_, first, count,
                  [&](const Box& box, Index done) { read_transposed(box, advanced(out, type, done)); });
+    file_.release_pages();
   }
 
   // The first axis is contiguous in the file and the last in `out`; those between are taken one by one.
@@ -84,7 +81,7 @@ class NpyReader final : public Reader {
 
   InputFile file_;
   Index data_start_;
-  // In Fortran order only: the axes longer than 1, and their strides in bytes.
+  // The axes longer than 1, and their strides in bytes.
   Shape long_axes_;
   Shape strides_;
   std::vector<std::byte> tile_;
@@ -108,7 +105,11 @@ std::unique_ptr<Reader> open_npy(const std::string& path, InputFile file) {
 
   const NpyHeader header = parse_npy_header(file.text(text_start, std::min(text_length, longest_header)));
   check_holds(header.shape, header.type.bytes, file.size() - data_start);
-  return std::make_unique<NpyReader>(path, std::move(file), header, data_start);
+  if (header.fortran_order && std::ranges::count(header.shape, 1) + 1 < std::ssize(header.shape)) {
+    return std::make_unique<FortranReader>(path, std::move(file), header, data_start);
+  }
+  return std::make_unique<PlainReader>(FileInfo{path, header.shape, header.type}, std::move(file),
+                                       std::vector{data_start});
 }
 
 }  // namespace clkit::io

@@ -74,11 +74,17 @@ void OutputFile::fail(int error_number) const {
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
+  write_at(position_, bytes);
+  position_ += std::ssize(bytes);
+}
+
+void OutputFile::write_at(std::int64_t position, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const auto count = ::write(descriptor_, bytes.data(), bytes.size());
+    const auto count = ::pwrite(descriptor_, bytes.data(), bytes.size(), position);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail(errno);
     bytes = bytes.subspan(count);
+    position += count;
   }
 }
 

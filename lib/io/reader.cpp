@@ -45,13 +45,27 @@ void Reader::read_checked(Index first, Index count, bool as_complex, Destination
     throw Error(
         fmt::format("holds {} values, not {} ones", info_.type.name(), as_complex ? "complex" : "real"));
   }
-  if (first < 0 || first > element_count(info_.shape) - count) {
-    throw Error(
-        fmt::format("{} elements from number {} lie outside shape {}", count, first, to_string(info_.shape)));
-  }
+  check_range(first, count);
   if (count > 0) read_elements(first, count, out);
 } catch (const Error& error) {
+  if (names_its_errors()) throw;
   throw Error(fmt::format("{}: {}", info_.path, error.what()));
+}
+
+void Reader::read_stored(Index first, std::span<std::byte> out) try {
+  if (info_.access != Access::stored) throw Error("its elements are not stored as plain bytes");
+  if (out.size() % info_.type.bytes != 0) throw Error("only whole elements can be read");
+  check_range(first, std::ssize(out) / info_.type.bytes);
+  read_bytes(first * info_.type.bytes, out);
+} catch (const Error& error) {
+  if (names_its_errors()) throw;
+  throw Error(fmt::format("{}: {}", info_.path, error.what()));
+}
+
+void Reader::check_range(Index first, Index count) const {
+  if (first >= 0 && first <= element_count(info_.shape) - count) return;
+  throw Error(
+      fmt::format("{} elements from number {} lie outside shape {}", count, first, to_string(info_.shape)));
 }
 
 std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& options) try {

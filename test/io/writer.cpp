@@ -24,6 +24,24 @@ TEMPLATE_TEST_CASE("an array written in blocks reads back", "", float, double, s
   CHECK((read_all(path) == std::vector<double>(values.begin(), values.end())));
 }
 
+TEST_CASE("blocks may be written in any order, and as the file stores them") {
+  const Folder folder;
+  const std::string path = folder / GENERATE("a.fits", "a.npy");
+  const std::vector<std::int16_t> values{3, 4, 5};
+  io::Writer writer(path, {5}, io::stored_type_of<std::int16_t>());
+  writer.write(2, std::span(values));
+  const std::string stored =
+      writer.stored_type().big_endian ? std::string("\0\1\1\0", 4) : std::string("\1\0\0\1", 4);
+  CHECK_THROWS_WITH(writer.write_stored(4, std::as_bytes(std::span(stored))), mentions("more elements"));
+  writer.write_stored(0, std::as_bytes(std::span(stored)));
+  writer.commit();
+  CHECK(read_all(path) == std::vector<double>{1, 256, 3, 4, 5});
+
+  std::string read(4, 'x');
+  io::open_reader(path)->read_stored(0, std::as_writable_bytes(std::span(read)));
+  CHECK(read == stored);
+}
+
 TEST_CASE("complex values go to .npy only") {
   const Folder folder;
   const std::vector<std::complex<float>> values{{1, 2}, {3, -4}};

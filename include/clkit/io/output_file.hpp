@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,8 @@ class OutputFile {
   const std::string& path() const { return path_; }
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  /// At a position in the file, which stays where it is for write().
+  void write_at(std::int64_t position, std::span<const std::byte> bytes);
   void commit();
 
  private:
@@ -31,6 +34,7 @@ class OutputFile {
   std::string scratch_;  // the name it has just before the rename
   Existing existing_;
   int descriptor_ = -1;
+  std::int64_t position_ = 0;
   bool scratch_exists_ = false;
 };
 

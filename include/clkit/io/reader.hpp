@@ -29,6 +29,16 @@ struct StoredType {
   bool needs_double() const;
   /// NumPy's name, such as "uint16".
   std::string name() const;
+
+  bool operator==(const StoredType&) const = default;
+};
+
+/// How a file is best read. Each kind allows all that those before it do.
+enum class Access {
+  in_order,    ///< Going back, or skipping about, may mean unpacking the same bytes again.
+  any_order,   ///< A range costs the same wherever it lies.
+  concurrent,  ///< Several threads may read at once.
+  stored,      ///< The elements lie in the file as they are, for Reader::read_stored().
 };
 
 /// What is known of a file before any pixel is read.
@@ -38,9 +48,11 @@ struct FileInfo {
   StoredType type;
   Header header = {};
   std::vector<std::string> notices = {};  ///< Choices made on the user's behalf, such as one HDU of several.
+  Access access = Access::in_order;
 };
 
-/// An open array file. It belongs to one thread at a time. Errors begin with the file's name.
+/// An open array file. It belongs to one thread at a time, unless its access says otherwise. Errors begin
+/// with the file's name.
 class Reader {
  public:
   virtual ~Reader() = default;
@@ -53,15 +65,22 @@ class Reader {
   void read(Index first, std::span<std::complex<float>> out);
   void read(Index first, std::span<std::complex<double>> out);
 
+  /// The same elements' bytes, unconverted. Needs Access::stored.
+  void read_stored(Index first, std::span<std::byte> out);
+
   /// Where elements go; a complex one takes two numbers.
   using Destination = std::variant<float*, double*>;
 
  protected:
   explicit Reader(FileInfo info) : info_(std::move(info)) {}
+  FileInfo& mutable_info() { return info_; }
 
  private:
   void read_checked(Index first, Index count, bool as_complex, Destination out);
   virtual void read_elements(Index first, Index count, Destination out) = 0;
+  virtual void read_bytes(Index /*offset*/, std::span<std::byte>) {}
+  virtual bool names_its_errors() const { return false; }
+  void check_range(Index first, Index count) const;
 
   FileInfo info_;
 };

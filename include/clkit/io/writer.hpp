@@ -27,7 +27,7 @@ StoredType stored_type_of() {
   return {.kind = kind, .bytes = sizeof(T)};
 }
 
-/// Writes one array, block after block in C order. Nothing appears under `path` before commit().
+/// Writes one array in blocks, each element once. Nothing appears under `path` before commit().
 class Writer {
  public:
   /// FITS takes reals and signed integers of 2 bytes or more; .npy takes any type and has no place for
@@ -36,21 +36,34 @@ class Writer {
   Writer(const std::string& path, const Shape& shape, const StoredType& type, const Header& header = {},
          Existing existing = Existing::refuse);
 
+  /// The elements from number `first` on, counted in C order. Blocks may come in any order.
+  template <class T>
+  void write(Index first, std::span<T> elements) {
+    write_bytes(stored_type_of<std::remove_const_t<T>>(), first, std::as_bytes(elements));
+  }
+  /// The elements after those last written.
   template <class T>
   void write(std::span<T> elements) {
-    write_bytes(stored_type_of<std::remove_const_t<T>>(), std::as_bytes(elements));
+    write(next_, elements);
   }
+
+  /// The type as the file holds it, byte order included.
+  const StoredType& stored_type() const { return type_; }
+  /// Elements that are of that type already.
+  void write_stored(Index first, std::span<const std::byte> bytes);
 
   /// Throws unless every element has been written.
   void commit();
 
  private:
-  void write_bytes(const StoredType& type, std::span<const std::byte> bytes);
+  void write_bytes(const StoredType& type, Index first, std::span<const std::byte> bytes);
 
   Format format_;
   StoredType type_;
+  Index size_;
   Index bytes_left_;
-  std::string trailer_;
+  Index next_ = 0;
+  Index data_start_ = 0;
   OutputFile file_;
 };
 

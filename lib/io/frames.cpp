@@ -1,0 +1,162 @@
+#include "clkit/io/frames.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <deque>
+#include <mutex>
+
+#include "clkit/error.hpp"
+#include "decode.hpp"
+#include "plain_reader.hpp"
+#include "text.hpp"
+
+namespace clkit::io {
+namespace {
+
+/// Half of what the process may have open; drivers and outputs need some too.
+Index files_to_keep_open() {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_NOFILE, &limit) == 0
+             ? static_cast<Index>(std::min<rlim_t>(limit.rlim_cur, 8192) / 2) - 16
+             : 0;
+}
+
+Shape frame_shape(const Shape& shape) {
+  return {shape.end() - std::min<Index>(std::ssize(shape), 2), shape.end()};
+}
+
+struct File {
+  File(const FileInfo& info, Index elements_before)
+      : path(info.path), shape(info.shape), first(elements_before) {}
+
+  std::string path;
+  Shape shape;
+  Index first;  // of its elements in the whole array
+  std::unique_ptr<Reader> reader;
+  bool is_plain = false;
+  std::mutex mutex;  // for a reader that is not plain
+};
+
+class FramesReader final : public Reader {
+ public:
+  explicit FramesReader(ReadOptions options) : Reader({}), options_(std::move(options)) {}
+
+  void add(std::unique_ptr<Reader> reader) {
+    const FileInfo& next = reader->info();
+    if (files_.empty()) start_with(next);
+    FileInfo& all = mutable_info();
+    const Shape frame = frame_shape(files_.empty() ? next.shape : files_.front().shape);
+    if (frame_shape(next.shape) != frame) {
+      throw Error(fmt::format("{}: has frames of shape {}, but those of {} are {}", next.path,
+                              to_string(frame_shape(next.shape)), all.path, to_string(frame)));
+    }
+    if (next.type.kind == NumberKind::complex) throw Error(next.path + ": complex frames cannot be stacked");
+    // The locks let threads share readers that could not be shared otherwise.
+    const bool stays_stored = next.access == Access::stored && next.type == all.type;
+    all.access = std::min(all.access, next.access == Access::in_order ? Access::in_order
+                                      : stays_stored                  ? Access::stored
+                                                                      : Access::concurrent);
+    if (next.type.needs_double() && !all.type.needs_double()) all.type = next.type;
+
+    File& file = files_.emplace_back(next, element_count(all.shape));
+    all.shape[0] += element_count(next.shape) / element_count(frame);
+    if (auto* plain = dynamic_cast<PlainReader*>(reader.get())) {
+      plain->forget_header();
+      if (std::ssize(files_) > most_open_) plain->close_between_reads();
+      file.is_plain = true;
+      file.reader = std::move(reader);
+    }
+  }
+
+ private:
+  void start_with(const FileInfo& first) {
+    FileInfo& all = mutable_info() = {first.path, frame_shape(first.shape), first.type, first.header};
+    all.shape.insert(all.shape.begin(), 0);
+    all.access = Access::stored;
+  }
+
+  /// Calls `use(file, its first element, count, elements before)` for each file that holds part of the range.
+  template <class Use>
+  void for_each_file(Index first, Index count, Use use) {
+    auto file = std::ranges::upper_bound(files_, first, {}, &File::first) - 1;
+    for (Index done = 0; done < count; ++file) {
+      const Index start = first + done - file->first;
+      const Index length = std::min(count - done, element_count(file->shape) - start);
+      use(*file, start, length, done);
+      done += length;
+    }
+  }
+
+  void read_elements(Index first, Index count, Destination out) override {
+    for_each_file(first, count, [&](File& file, Index start, Index length, Index done) {
+      const auto read = [&] {
+        std::visit([&](auto* numbers) { file.reader->read(start, std::span(numbers + done, length)); }, out);
+      };
+      if (file.is_plain) return read();
+      const std::scoped_lock lock{file.mutex};
+      if (!file.reader) reopen(file);
+      read();
+      // An open reader of compressed data holds buffers, or the whole file.
+      const bool is_at_end = start + length == element_count(file.shape);
+      if (is_at_end || info().access != Access::in_order) file.reader.reset();
+    });
+  }
+
+  void read_bytes(Index offset, std::span<std::byte> out) override {
+    const Index size = info().type.bytes;
+    for_each_file(offset / size, std::ssize(out) / size,
+                  [&](File& file, Index start, Index length, Index done) {
+                    file.reader->read_stored(start, out.subspan(done * size, length * size));
+                  });
+  }
+
+  void reopen(File& file) const {
+    file.reader = open_reader(file.path, options_);
+    if (file.reader->info().shape != file.shape) throw Error(file.path + ": changed while it was being read");
+  }
+
+  [[nodiscard]] bool names_its_errors() const override { return true; }
+
+  ReadOptions options_;
+  Index most_open_ = files_to_keep_open();
+  std::deque<File> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_frames(const std::vector<std::string>& paths, const ReadOptions& options,
+                                    const std::function<void(const FileInfo&)>& inspect) {
+  if (paths.empty()) throw Error("there are no frames to read");
+  auto frames = std::make_unique<FramesReader>(options);
+  for (const std::string& path : paths) {
+    std::unique_ptr<Reader> reader = open_reader(path, options);
+    if (inspect) inspect(reader->info());
+    frames->add(std::move(reader));
+  }
+  return frames;
+}
+
+std::vector<std::string> parse_file_list(std::string_view text) {
+  if (text.find('\0') != text.npos) throw Error("not a list of names in UTF-8 text");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<std::string> names;
+  for (const std::string_view line : split(text, '\n')) {
+    for (const std::string_view name : split(line, '\r')) {
+      if (!name.empty() && !name.starts_with('#')) names.emplace_back(name);
+    }
+  }
+  if (names.empty()) throw Error("the list names no files");
+  return names;
+}
+
+std::vector<std::string> read_file_list(const std::string& path) try {
+  constexpr Index longest_list = 64 << 20;
+  const InputFile file(path);
+  if (file.size() > longest_list) throw Error("too large for a list of names");
+  return parse_file_list(file.text(0, file.size()));
+} catch (const Error& error) {
+  throw Error(fmt::format("{}: {}", path, error.what()));
+}
+
+}  // namespace clkit::io
