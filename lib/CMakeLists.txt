@@ -14,7 +14,7 @@ add_custom_command(
   COMMENT "Embedding the kernels"
   VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp fft/*.cpp ops/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp fft/*.cpp ops/*.cpp stream/*.cpp)
 add_library(clkit STATIC ${sources} ${embedded_files})
 add_library(clkit::clkit ALIAS clkit)
 clkit_source_target(clkit)

@@ -31,16 +31,20 @@ std::vector<std::size_t> strides_of(const Layout& layout, std::size_t count) {
 class ClfftTransform final : public Transform {
  public:
   ClfftTransform(Queue& queue, const TransformSpec& spec)
-      : spec_(spec), copy_in_(queue, copy_spec(spec.is_real && !spec.inverse)), copy_out_(queue, copy_spec(spec.is_real && spec.inverse)) {
+      : spec_(spec),
+        copy_in_(queue, copy_spec(spec.is_real && !spec.inverse)),
+        copy_out_(queue, copy_spec(spec.is_real && spec.inverse)) {
     for (const int axis : spec.axes) {
       if (!has_small_factors(spec.shape[axis])) {
-        fail("clFFT cannot transform length {}, which has a prime factor above 13; use the fused engine", spec.shape[axis]);
+        fail("clFFT cannot transform length {}, which has a prime factor above 13; use the fused engine",
+             spec.shape[axis]);
       }
       if (spec.shape[axis] > 1 || (spec.is_real && axis == spec.axes.back())) axes_.push_back(axis);
     }
     if (axes_.empty()) axes_ = {spec.axes.back()};
     if (axes_.size() > 3) fail("clFFT cannot transform more than 3 axes; use the fused engine");
-    if (element_count(spec.shape) > UINT32_MAX) fail("clFFT cannot index 2^32 elements; use the fused engine");
+    if (element_count(spec.shape) > UINT32_MAX)
+      fail("clFFT cannot index 2^32 elements; use the fused engine");
 
     const auto staging = [&](const Shape& shape, bool is_real) {
       return RawView::allocate(queue.context(), arranged(Layout::row_major(shape)).shape,
@@ -49,31 +53,50 @@ class ClfftTransform final : public Transform {
     input_ = staging(spec.shape, spec.is_real);
     output_ = staging(spec.spectrum_shape(), false);
     if (spec.inverse) std::swap(input_, output_);
+    if (spec.is_real && spec.inverse) {
+      make_hermitian_.emplace(queue.context(),
+                              KernelSpec{embedded("fft/make_hermitian.cl"), "make_hermitian",
+                                         lane_defines(queue.device(), spec.is_double, 1), "clFFT staging"});
+    }
+    if (queue.context().is_dry_run()) {
+      // clFFT allocates out of sight, up to about two complex arrays.
+      hidden_ = RawView::allocate(queue.context(), {2, element_count(spec.spectrum_shape())},
+                                  complex_bytes(spec.is_double));
+      return;
+    }
     make_plan(queue);
     spec.is_double ? check_on_impulse<double>(queue) : check_on_impulse<float>(queue);
   }
 
   void operator()(Queue& queue, const RawView& input, const RawView& output, const Gate& gate) override {
     const auto is_plain = [&](const RawView& view) {
-      return view.layout.offset == 0 && arranged(view.layout).is_contiguous() && input.buffer != output.buffer;
+      return view.layout.offset == 0 && arranged(view.layout).is_contiguous() &&
+             input.buffer != output.buffer;
     };
-    const auto lines = [&](const RawView& view) { return Lines::along({view.buffer, arranged(view.layout)}, -1); };
-    if (!is_plain(input)) copy_in_(queue, lines(input), Lines::along(input_, -1), {.gate = gate});
+    const auto lines = [&](const RawView& view) {
+      return Lines::along({view.buffer, arranged(view.layout)}, -1);
+    };
+    const bool reads_directly = is_plain(input) && !make_hermitian_;
+    if (!reads_directly) copy_in_(queue, lines(input), Lines::along(input_, -1), {.gate = gate});
+    if (make_hermitian_) drop_imaginary_ends(queue);
     const bool writes_directly = is_plain(output) && spec_.scale == 1;
-    enqueue(queue, is_plain(input) ? input : input_, writes_directly ? output : output_);
-    if (!writes_directly) copy_out_(queue, Lines::along(output_, -1), lines(output), {.gate = gate, .scale = spec_.scale});
+    enqueue(queue, reads_directly ? input : input_, writes_directly ? output : output_);
+    if (!writes_directly)
+      copy_out_(queue, Lines::along(output_, -1), lines(output), {.gate = gate, .scale = spec_.scale});
   }
 
  private:
   [[nodiscard]] PassSpec copy_spec(bool is_real) const {
     const PassSide side{is_real ? Format::real_part : Format::complex};
-    return {.label = "clFFT staging", .is_double = spec_.is_double, .source = side, .dest = side, .scales = true};
+    return {
+        .label = "clFFT staging", .is_double = spec_.is_double, .source = side, .dest = side, .scales = true};
   }
 
   /// With the transformed axes last, in their order.
   [[nodiscard]] Layout arranged(Layout layout) const {
     for (auto axis = axes_.begin(); axis != axes_.end(); ++axis) {
-      const auto moved_before = std::count_if(axes_.begin(), axis, [&](int earlier) { return earlier < *axis; });
+      const auto moved_before =
+          std::count_if(axes_.begin(), axis, [&](int earlier) { return earlier < *axis; });
       layout = layout.moved(*axis - static_cast<int>(moved_before), -1);
     }
     return layout;
@@ -81,6 +104,14 @@ class ClfftTransform final : public Transform {
 
   [[nodiscard]] Index batches() const {
     return element_count({input_.layout.shape.begin(), input_.layout.shape.end() - std::ssize(axes_)});
+  }
+
+  void drop_imaginary_ends(Queue& queue) {
+    Shape shape{batches(), 1, 1, 1};
+    std::copy_backward(input_.layout.shape.end() - std::ssize(axes_), input_.layout.shape.end(), shape.end());
+    const Index rows = element_count(shape) / shape.back();
+    (*make_hermitian_)(queue, {.items = {rows}, .bytes = 4 * rows * input_.element_bytes},
+                       input_.with(Layout::row_major(shape)), spec_.shape[axes_.back()] % 2 == 0);
   }
 
   void make_plan(Queue& queue) {
@@ -114,8 +145,7 @@ class ClfftTransform final : public Transform {
           clfftSetPlanBatchSize(plan, batches()),
           clfftSetPlanDistance(plan, input_.layout.size() / batches(), output_.layout.size() / batches()),
           // clFFT takes its scale as a float, too coarse for double precision, so staging applies it.
-          clfftSetPlanScale(plan, direction(), 1),
-          clfftBakePlan(plan, 1, &native, nullptr, nullptr)}) {
+          clfftSetPlanScale(plan, direction(), 1), clfftBakePlan(plan, 1, &native, nullptr, nullptr)}) {
       check_clfft(status, fmt::format("plan shape {}", to_string(spec_.shape)));
     }
   }
@@ -128,7 +158,9 @@ class ClfftTransform final : public Transform {
       cl_command_queue native = queue.native();
       cl_mem from = input.buffer.get();
       cl_mem to = output.buffer.get();
-      check_clfft(clfftEnqueueTransform(*plan_, direction(), 1, &native, 0, nullptr, nullptr, &from, &to, nullptr), "run");
+      check_clfft(
+          clfftEnqueueTransform(*plan_, direction(), 1, &native, 0, nullptr, nullptr, &from, &to, nullptr),
+          "run");
     });
   }
 
@@ -147,27 +179,33 @@ class ClfftTransform final : public Transform {
     const bool is_constant = is_half && length(-1) < 3;
     const auto impulse_at = [&](int from_end) { return is_constant ? 0 : length(from_end) / 3; };
 
-    std::vector<T> signal(input_.layout.size() * in_parts);
     Index position = input_.layout.size() - input_.layout.size() / batches();
     for (int axis = -rank; axis < 0; ++axis) position += impulse_at(axis) * input_.layout.stride(axis);
-    signal[position * in_parts] = 1;
     const auto scope = queue.label("clFFT check");
-    queue.upload(signal, as_reals(input_, in_parts));
+    queue.upload_blocks(as_reals(input_, in_parts), [&](Index next, std::span<T> values) {
+      for (T& value : values) value = next++ == position * in_parts ? 1 : 0;
+    });
     enqueue(queue, input_, output_);
-    signal = queue.download(as_reals(output_, out_parts));
 
     const Index size = output_.layout.size();
-    for (Index i = size - size / batches(); i < size; i += size / batches() / 1009 + 1) {
+    const Index first = size - size / batches();
+    const Index step = size / batches() / 1009 + 1;
+    const Layout sampled{{ceil_div(size - first, step), out_parts}, {step * out_parts, 1}, first * out_parts};
+    const std::vector<T> samples = queue.download(as_reals(output_, out_parts).with(sampled));
+    const T* sample = samples.data();
+    for (Index i = first; i < size; i += step, sample += out_parts) {
       double turns = 0;
       for (int axis = -rank; axis < 0; ++axis) {
         const Index index = i / output_.layout.stride(axis) % output_.layout.extent(axis);
-        turns += static_cast<double>(index * impulse_at(axis) % length(axis)) / static_cast<double>(length(axis));
+        turns +=
+            static_cast<double>(index * impulse_at(axis) % length(axis)) / static_cast<double>(length(axis));
       }
       std::complex<double> expected = std::polar(1., (spec_.inverse ? 2 : -2) * std::numbers::pi * turns);
       if (is_half) expected = (is_constant ? 1 : 2) * expected.real();
-      const std::complex<double> actual{signal[i * out_parts], out_parts == 2 ? signal[i * 2 + 1] : 0};
+      const std::complex<double> actual{sample[0], out_parts == 2 ? sample[1] : 0};
       if (!(std::abs(actual - expected) < 1e-3)) {
-        fail("clFFT gives wrong results for shape {} on {}; use the fused engine", to_string(spec_.shape), queue.device().name);
+        fail("clFFT gives wrong results for shape {} on {}; use the fused engine", to_string(spec_.shape),
+             queue.device().name);
       }
     }
   }
@@ -175,9 +213,11 @@ class ClfftTransform final : public Transform {
   TransformSpec spec_;
   Pass copy_in_;
   Pass copy_out_;
+  std::optional<Kernel<RawView, cl_int>> make_hermitian_;
   std::vector<int> axes_;
   RawView input_;
   RawView output_;
+  RawView hidden_;
   std::shared_ptr<clfftPlanHandle> plan_;
 };
 

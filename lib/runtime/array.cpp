@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "runtime/fail.hpp"
+#include "runtime/memory_ledger.hpp"
 #include "runtime/status.hpp"
 
 namespace clkit {
@@ -27,7 +28,8 @@ Handle<cl_mem> create_buffer_on_huge_pages(const Context& context, Index bytes) 
   std::unique_ptr<void, void (*)(void*)> host{std::aligned_alloc(huge_page_bytes, whole_pages), std::free};
   if (!host) fail("cannot allocate {} bytes on {}: out of memory", bytes, context.device().name);
 #ifdef MADV_HUGEPAGE
-  madvise(host.get(), whole_pages, MADV_HUGEPAGE);
+  // Not the rest of the last page, which no budget counts.
+  madvise(host.get(), bytes, MADV_HUGEPAGE);
 #endif
   Handle<cl_mem> buffer = create_buffer(context, bytes, host.get());
   const auto free_pages = [](cl_mem, void* pages) { std::free(pages); };
@@ -36,20 +38,40 @@ Handle<cl_mem> create_buffer_on_huge_pages(const Context& context, Index bytes) 
   return buffer;
 }
 
+/// The deleter that keeps a buffer in its context's ledger for as long as it lives.
+struct LedgerEntry {
+  Handle<cl_mem> buffer;
+  std::shared_ptr<MemoryLedger> ledger;
+  Index bytes;
+
+  void operator()(cl_mem) const { ledger->remove(bytes); }
+};
+
+Index capacity_bytes(const Handle<cl_mem>& buffer) {
+  if (const auto* entry = std::get_deleter<LedgerEntry>(buffer)) return entry->bytes;
+  std::size_t bytes = 0;
+  check(clGetMemObjectInfo(buffer.get(), CL_MEM_SIZE, sizeof bytes, &bytes, nullptr), "query a buffer");
+  return static_cast<Index>(bytes);
+}
+
 }  // namespace
 
 RawView RawView::allocate(const Context& context, Shape shape, Index element_bytes) {
   const Device& device = context.device();
   Layout layout = Layout::row_major(std::move(shape));
-  if (layout.size() > device.max_buffer_bytes / element_bytes) {
+  const Index most_bytes = context.is_dry_run() ? Index{1} << 58 : device.max_buffer_bytes;
+  if (layout.size() > most_bytes / element_bytes) {
     fail("an array of shape {} needs {:.0f} bytes, but the largest buffer on {} holds {}",
          to_string(layout.shape), static_cast<double>(layout.size()) * static_cast<double>(element_bytes),
          device.name, device.max_buffer_bytes);
   }
   const Index bytes = std::max<Index>(layout.size(), 1) * element_bytes;
-  const bool huge = device.kind == DeviceKind::cpu && bytes >= huge_page_bytes;
-  return {huge ? create_buffer_on_huge_pages(context, bytes) : create_buffer(context, bytes, nullptr),
-          std::move(layout), element_bytes};
+  const Index real_bytes = context.is_dry_run() ? 1 : bytes;
+  const bool huge = device.kind == DeviceKind::cpu && real_bytes >= huge_page_bytes;
+  const Handle<cl_mem> buffer =
+      huge ? create_buffer_on_huge_pages(context, real_bytes) : create_buffer(context, real_bytes, nullptr);
+  context.ledger()->add(bytes);
+  return {{buffer.get(), LedgerEntry{buffer, context.ledger(), bytes}}, std::move(layout), element_bytes};
 }
 
 RawView RawView::with(Layout other) const {
@@ -58,10 +80,8 @@ RawView RawView::with(Layout other) const {
     fail("shape {} with strides {} is not a layout", to_string(other.shape), to_string(other.strides));
   }
   if (buffer && other.size() > 0) {
-    std::size_t capacity = 0;
-    check(clGetMemObjectInfo(buffer.get(), CL_MEM_SIZE, sizeof capacity, &capacity, nullptr),
-          "query a buffer");
-    if (other.lowest() < 0 || other.highest() >= static_cast<Index>(capacity) / element_bytes) {
+    const Index capacity = capacity_bytes(buffer);
+    if (other.lowest() < 0 || other.highest() >= capacity / element_bytes) {
       fail("a view of shape {} with strides {} and offset {} leaves its buffer of {} bytes",
            to_string(other.shape), to_string(other.strides), other.offset, capacity);
     }

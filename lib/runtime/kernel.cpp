@@ -22,6 +22,7 @@ struct KernelLayout {
 };
 
 int group_limit(cl_kernel kernel, const Device& device) {
+  if (kernel == nullptr) return device.max_group_size;
   std::size_t limit = 0;
   check(clGetKernelWorkGroupInfo(kernel, device.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, nullptr),
         "query a kernel");
@@ -55,6 +56,7 @@ RawKernel::RawKernel(const Context& context, int preferred_group_size,
 }
 
 void RawKernel::build(const Context& context, const KernelSpec& spec) {
+  if (context.is_dry_run()) return;
   program_ = context.programs().get(spec.source, spec.defines);
   cl_int status = CL_SUCCESS;
   cl_kernel created = clCreateKernel(program_->handle.get(), spec.entry.c_str(), &status);
@@ -80,6 +82,7 @@ void RawKernel::push(const RawView& view) {
 }
 
 void RawKernel::push_bytes(const void* value, std::size_t bytes) {
+  if (!handle_) return;
   if (pushed_ == 0) pushed_bytes_ = 0;
   if (const cl_int status = clSetKernelArg(native(), pushed_++, bytes, value); status != CL_SUCCESS) {
     check(status, fmt::format("set argument {} of {}", std::exchange(pushed_, 0) - 1, label_));
@@ -89,7 +92,7 @@ void RawKernel::push_bytes(const void* value, std::size_t bytes) {
 void RawKernel::launch(Queue& queue, const Launch& launch) {
   pushed_ = 0;
   const Range& items = launch.items;
-  if (items.x <= 0 || items.y <= 0 || items.z <= 0) return;
+  if (queue.context().is_dry_run() || items.x <= 0 || items.y <= 0 || items.z <= 0) return;
   const Range group = launch.group.value_or(Range{group_size_});
   const auto sizes = [](auto... each) { return std::array{static_cast<std::size_t>(each)...}; };
   const auto local = sizes(group.x, group.y, group.z);

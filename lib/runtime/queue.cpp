@@ -25,6 +25,7 @@ Queue& Queue::operator=(Queue&&) noexcept = default;
 Queue::~Queue() = default;
 
 void Queue::finish() {
+  if (context_.is_dry_run()) return;
   if (const cl_int status = clFinish(native()); status != CL_SUCCESS) {
     check(status, "finish the work on " + device().name);
   }
@@ -53,6 +54,7 @@ std::vector<TraceSpan> Queue::take_trace() {
 }
 
 void Queue::record(std::string_view name, Index bytes, const std::function<cl_int(cl_event*)>& enqueue) {
+  if (context_.is_dry_run()) return;
   cl_event event = nullptr;
   if (const cl_int status = enqueue(profiler_ ? &event : nullptr); status != CL_SUCCESS) {
     check(status, fmt::format("run {} on {}", name, device().name));

@@ -85,12 +85,16 @@ void Queue::transfer(Direction direction, const RawView& view, void* host, std::
   finish();
 }
 
+Index Queue::staging_bytes(Index bytes) const {
+  return device().kind == DeviceKind::cpu ? 0 : std::min(bytes, block_bytes);
+}
+
 void Queue::transfer_blocks(Direction direction, const RawView& view,
                             const std::function<void(Index, void*, std::size_t)>& visit) {
   const bool upload = direction == Direction::upload;
   const Index size = view.layout.size();
   const Layout flat = view.layout.reshaped({size});
-  if (size == 0) return;
+  if (size == 0 || context_.is_dry_run()) return;
 
   if (device().kind == DeviceKind::cpu) {
     // The buffer is host memory already, so hand it out as it is.
@@ -109,7 +113,7 @@ void Queue::transfer_blocks(Direction direction, const RawView& view,
     return visit(0, mapped, size);
   }
 
-  const Index block_size = std::min(size, block_bytes / view.element_bytes);
+  const Index block_size = staging_bytes(view.bytes()) / view.element_bytes;
   std::vector<std::byte> block(block_size * view.element_bytes);
   for (Index first = 0; first < size; first += block_size) {
     const Index count = std::min(block_size, size - first);

@@ -8,6 +8,7 @@
 
 namespace clkit {
 
+class MemoryLedger;
 class ProgramStore;
 
 struct ContextOptions {
@@ -21,6 +22,13 @@ struct BuildCounts {
   double seconds = 0;
 };
 
+/// Of the arrays made on a context, plans' own among them.
+struct MemoryUse {
+  Index bytes = 0;
+  Index peak_bytes = 0;
+  Index largest_buffer_bytes = 0;
+};
+
 /// One device with its compiled programs. Copies share them, and may be used from several threads.
 class Context {
  public:
@@ -31,10 +39,20 @@ class Context {
   [[nodiscard]] BuildCounts build_counts() const;
   [[nodiscard]] ProgramStore& programs() const { return *programs_; }
 
+  [[nodiscard]] MemoryUse memory_use() const;
+  [[nodiscard]] const std::shared_ptr<MemoryLedger>& ledger() const { return ledger_; }
+
+  /// A stand-in on which nothing is compiled, run or really allocated. Making a plan there shows in
+  /// memory_use() what it would need, however much that is.
+  [[nodiscard]] Context dry_run() const;
+  [[nodiscard]] bool is_dry_run() const { return is_dry_run_; }
+
  private:
   std::shared_ptr<const Device> device_;
   Handle<cl_context> handle_;
   std::shared_ptr<ProgramStore> programs_;
+  std::shared_ptr<MemoryLedger> ledger_;
+  bool is_dry_run_ = false;
 };
 
 }  // namespace clkit

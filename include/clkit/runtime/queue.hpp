@@ -72,6 +72,9 @@ class Queue {
     });
   }
 
+  /// The host memory that those two use for a view of `bytes`.
+  [[nodiscard]] Index staging_bytes(Index bytes) const;
+
   /// Waits for all enqueued work; errors that the device deferred are thrown here.
   void finish();
 
