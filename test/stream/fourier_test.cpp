@@ -1,0 +1,177 @@
+#include <set>
+
+#include "clkit/stream/box.hpp"
+#include "clkit/stream/convolution.hpp"
+#include "clkit/stream/fft.hpp"
+#include "support/box_reference.hpp"
+#include "support/device.hpp"
+#include "support/numbers.hpp"
+
+using namespace clkit;
+using Complex = std::complex<float>;
+
+namespace {
+
+template <class In, class Out>
+using Job = std::function<stream::Usage(Queue&, const stream::Budget&, const stream::Source<In>&,
+                                        const stream::Sink<Out>&)>;
+
+/// What the job's refusal of one byte says that it needs. It must not have touched its data.
+template <class In, class Out>
+Index bytes_needed(Queue& queue, const Job<In, Out>& job) {
+  const auto untouchable = [](Index, auto) { FAIL("a refused job read or wrote"); };
+  try {
+    job(queue, {.bytes = 1}, untouchable, untouchable);
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    return std::stoll(message.substr(message.find("needs ") + 6));
+  }
+  FAIL("one byte was enough");
+  return 0;
+}
+
+/// Runs the job under budgets from the least that it accepts until it takes one block.
+template <class In, class Out, class Expected>
+std::vector<stream::Usage> check_budgets(Queue& queue, const std::vector<In>& input,
+                                         const std::vector<Expected>& expected, const Job<In, Out>& job) {
+  std::vector<stream::Usage> usages;
+  for (Index bytes = bytes_needed(queue, job); usages.empty() || usages.back().blocks > 1;
+       bytes += bytes / 2) {
+    CAPTURE(bytes);
+    const Index idle_bytes = queue.context().memory_use().bytes;
+    std::vector<Out> output(expected.size());
+    Index written = 0;
+    Index most_bytes = 0;
+    const auto read = [&](Index first, std::span<In> values) {
+      most_bytes = std::max(most_bytes, queue.context().memory_use().bytes - idle_bytes);
+      stream::from_memory<In>(input)(first, values);
+    };
+    const auto write = [&](Index first, std::span<const Out> values) {
+      written += std::ssize(values);
+      stream::to_memory<Out>(output)(first, values);
+    };
+    usages.push_back(job(queue, {.bytes = bytes}, read, write));
+    CHECK(test::relative_error(output, expected) < 1e-6);
+    CHECK(written == std::ssize(expected));
+    CHECK(most_bytes <= usages.back().peak_bytes);
+    CHECK(usages.back().peak_bytes <= bytes);
+  }
+  CHECK(usages.size() > 1);
+  return usages;
+}
+
+/// As numpy.fft.fftshift along the first two of three axes.
+std::vector<test::Exact> centred(const std::vector<test::Exact>& values, const Shape& n) {
+  std::vector<test::Exact> result(values.size());
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    const Index z = (i / n[2] / n[1] + n[0] / 2) % n[0];
+    const Index y = (i / n[2] + n[1] / 2) % n[1];
+    result[(z * n[1] + y) * n[2] + i % n[2]] = values[i];
+  }
+  return result;
+}
+
+}  // namespace
+
+TEST_CASE("complex transforms give the same result in slabs, in lines, and through a scratch file") {
+  Queue queue{Context{}};
+  const Shape shape = test::small_box().shape;
+  const auto values = test::noise<Complex>(element_count(shape), 1);
+  const auto usages = check_budgets<Complex, Complex>(
+      queue, values, test::dft(values, shape, {}, -1), [&](Queue& on, auto budget, auto input, auto output) {
+        return stream::fft(on, {.shape = shape, .budget = budget}, FftDirection::forward, input, output);
+      });
+  std::set<Index> passes;
+  for (const stream::Usage& usage : usages) passes.insert(usage.passes);
+  CHECK(passes == std::set<Index>{1, 2, 3});
+  CHECK(usages.front().scratch_file_bytes == 8 * element_count(shape));
+}
+
+TEST_CASE("real transforms go there and back in slabs, with the spectrum centred") {
+  Queue queue{Context{}};
+  const Shape shape = test::small_box().shape;
+  const auto values = test::noise<float>(element_count(shape), 2);
+  const auto spectrum =
+      centred(test::lower_half(test::dft(values, shape, {}, -1), shape, -1), half_spectrum_shape(shape));
+  constexpr auto order = stream::SpectrumOrder::centred;
+  check_budgets<float, Complex>(queue, values, spectrum,
+                                [&](Queue& on, auto budget, auto input, auto output) {
+                                  return stream::real_fft(on, {shape, {}, order, budget}, input, output);
+                                });
+  check_budgets<Complex, float>(
+      queue, {spectrum.begin(), spectrum.end()}, values,
+      [&](Queue& on, auto budget, auto input, auto output) {
+        return stream::inverse_real_fft(on, {shape, {}, order, budget}, input, output);
+      });
+}
+
+TEST_CASE("filters and power spectra use the whole box's wavenumbers in every slab") {
+  Queue queue{Context{}};
+  const PeriodicBox box = test::small_box();
+  const auto values = test::noise<float>(element_count(box.shape), 3);
+  for (const std::vector<double>& radii : {std::vector{3.}, {5., 0., 2.}}) {
+    std::vector<test::Exact> expected;
+    for (const double radius : radii) {
+      for (const test::Exact& value : test::filtered(values, box, Window::tophat, radius))
+        expected.push_back(value);
+    }
+    check_budgets<float, float>(
+        queue, values, expected, [&](Queue& on, auto budget, auto input, auto output) {
+          return stream::filter(on, {.box = box, .budget = budget}, Window::tophat, radii, input, output);
+        });
+  }
+
+  const std::vector<double> edges{0.1, 0.33, 0.71, 1.3, 9};
+  check_budgets<float, float>(
+      queue, values, std::vector<float>{}, [&](Queue& on, auto budget, auto input, auto) {
+        std::vector<PowerBin> bins;
+        const stream::Usage usage =
+            stream::power_spectrum(on, {.box = box, .budget = budget}, edges, input, bins);
+        test::check_bins(bins, values, box, edges, 2e-6);
+        return usage;
+      });
+}
+
+TEST_CASE("an array above the device's allocation limit is split") {
+  Device device = test::native_device();
+  device.max_buffer_bytes = 2000;
+  Queue queue{Context{device}};
+  const PeriodicBox box = test::small_box();
+  const auto values = test::noise<float>(element_count(box.shape), 4);
+  std::vector<float> output(values.size());
+  const auto filter = [&](const PeriodicBox& of, const stream::Budget& budget) {
+    return stream::filter(queue, {.box = of, .budget = budget}, Window::tophat, {4},
+                          stream::from_memory<float>(values), stream::to_memory<float>(output));
+  };
+  CHECK(filter(box, {}).scratch_file_bytes == 0);
+  CHECK(test::relative_error(output, test::filtered(values, box, Window::tophat, 4)) < 1e-6);
+  CHECK_THROWS_WITH(filter({{1080}, {1}}, {}), mentions("in one buffer"));
+  CHECK_THROWS_WITH(filter(box, {5000, "/dev/null/folder"}), mentions("scratch file of 5040 bytes"));
+}
+
+TEST_CASE("convolution gives the same result in tiles, in every mode") {
+  using Mode = ConvolutionMode;
+  Queue queue{Context{}};
+  const Shape shape{2, 61, 150};
+  const Shape kernel_shape{4, 5};
+  const auto kernel = test::noise<float>(20, 5);
+  std::vector<float> positive;
+  for (const float tap : kernel) positive.push_back(std::abs(tap) + 1);
+  auto values = test::noise<float>(element_count(shape), 6);
+  values[0] = values[31 * 150 + 75] = NAN;
+  const ConvolutionOptions options =
+      GENERATE(ConvolutionOptions{}, ConvolutionOptions{.mode = Mode::full, .correlate = true},
+               ConvolutionOptions{.mode = Mode::valid, .nan = NanTreatment::zero},
+               ConvolutionOptions{.mode = Mode::circular, .correlate = true, .origin = {0, 4}},
+               ConvolutionOptions{.nan = NanTreatment::interpolate, .normalize = true, .origin = {1, 2}});
+  CAPTURE(options.mode, options.nan);
+
+  Convolution<float> whole{queue, shape, positive, kernel_shape, options};
+  const Array<float> expected{queue.context(), whole.output_shape()};
+  whole(queue, queue.upload(values, shape), expected);
+  const auto usages = check_budgets<float, float>(
+      queue, values, queue.download(expected), [&](Queue& on, auto budget, auto input, auto output) {
+        return stream::convolve<float>(on, shape, positive, kernel_shape, options, input, output, budget);
+      });
+  CHECK(usages.front().blocks > 2);
+}
