@@ -14,7 +14,7 @@ function(clkit_test_folder folder)
   add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 
-clkit_test_folder(io clkit::io PkgConfig::CFITSIO)
+clkit_test_folder(io clkit::io PkgConfig::CFITSIO PkgConfig::TIFF)
 clkit_test_folder(runtime clkit::clkit)
 clkit_test_folder(ops clkit::clkit)
 clkit_test_folder(fft clkit::clkit)

@@ -7,42 +7,8 @@
 namespace clkit::io {
 namespace {
 
-struct Half {
-  std::uint16_t bits;
-
-  explicit operator double() const {
-    const int exponent = bits >> 10 & 31;
-    const std::uint64_t fraction = bits & 1023;
-    const std::uint64_t wide_exponent = exponent == 31 ? 2047 : exponent + (1023 - 15);
-    const double magnitude = exponent == 0 ? static_cast<double>(fraction) * 0x1p-24
-                                           : std::bit_cast<double>(wide_exponent << 52 | fraction << 42);
-    return bits >> 15 ? -magnitude : magnitude;
-  }
-  explicit operator float() const { return static_cast<float>(static_cast<double>(*this)); }
-};
-
-int parts_of(const StoredType& type) { return type.kind == NumberKind::complex ? 2 : 1; }
 bool is_swapped(const StoredType& type) { return type.big_endian != host_is_big_endian; }
 bool is_scaled(const StoredType& type) { return type.scale != 1 || type.zero != 0; }
-
-// Calls `use` with a value of the C++ type of one stored number; false if there is no such type.
-template <class Use>
-bool with_number_type(const StoredType& type, Use use) {
-  const int bytes = type.bytes / parts_of(type);
-  const auto first_of_that_size = [&](auto... numbers) {
-    return ((static_cast<int>(sizeof numbers) == bytes && (use(numbers), true)) || ...);
-  };
-  switch (type.kind) {
-    case NumberKind::boolean:
-      return first_of_that_size(std::uint8_t{});
-    case NumberKind::signed_integer:
-      return first_of_that_size(std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{});
-    case NumberKind::unsigned_integer:
-      return first_of_that_size(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
-    default:
-      return first_of_that_size(Half{}, 0.0f, 0.0, 0.0L);
-  }
-}
 
 // Each case has a loop of its own, free of branches, so that the compiler can vectorise it.
 template <class Stored, bool swap, class T>

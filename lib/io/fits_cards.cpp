@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 
 #include "beam_table.hpp"
@@ -40,14 +41,23 @@ bool is_tile_table_card(const Card& card) {
          (card.keyword() == "EXTNAME" && card.value() == "COMPRESSED_IMAGE");
 }
 
-std::string fits_preamble(const Shape& shape, const StoredType& type, const Header& header) {
-  const bool is_real = type.kind == NumberKind::real;
-  if ((!is_real && type.kind != NumberKind::signed_integer) || type.bytes == 1 || type.bytes > 8) {
+StoredType fits_storage(const StoredType& type) {
+  if (type.kind == NumberKind::complex || type.bytes > 8 ||
+      (type.kind == NumberKind::real && type.bytes < 4)) {
     throw Error(fmt::format("{} values cannot be written as FITS; use .npy", type.name()));
   }
+  if (!type.is_integer()) return {type.kind, type.bytes, true};
+  // Bytes are unsigned and wider integers signed. The other kind is offset by half its range.
+  const bool stored_signed = type.bytes > 1;
+  const bool offset = stored_signed != (type.kind == NumberKind::signed_integer);
+  return {stored_signed ? NumberKind::signed_integer : NumberKind::unsigned_integer, type.bytes, true, 1,
+          offset ? std::ldexp(stored_signed ? 1.0 : -1.0, 8 * type.bytes - 1) : 0};
+}
+
+std::string fits_preamble(const Shape& shape, const StoredType& type, const Header& header) {
   Header first;
   first.set_logical("SIMPLE", true);
-  first.set_integer("BITPIX", (is_real ? -8 : 8) * type.bytes);
+  first.set_integer("BITPIX", (type.is_integer() ? 8 : -8) * type.bytes);
   first.set_integer("NAXIS", std::ssize(shape));
   for (std::size_t n = 1; n <= shape.size(); ++n) {
     first.set_integer(fmt::format("NAXIS{}", n), shape[shape.size() - n]);
@@ -58,6 +68,10 @@ std::string fits_preamble(const Shape& shape, const StoredType& type, const Head
     first.set_logical("CASAMBM", true);  // CASA looks for the table only if it sees this
   } else if (header.beam_table()) {
     erase_beams(rest);
+  }
+  if (type.zero != 0) {
+    first.set_integer("BSCALE", 1);
+    first.append(Card(fmt::format("BZERO   = {:20.0f}", type.zero)));  // 2^63 is beyond set_integer()
   }
   rest.erase_if([](const Card& card) { return is_storage_card(card) || is_range_card(card); });
   for (const Card& card : rest.cards()) first.append(card);

@@ -216,6 +216,8 @@ class TileReader final : public Reader {
     });
   }
 
+  void read_box(const Box&, long double*) { throw Error("tiles of 64-bit integers cannot be read exactly"); }
+
   template <class T>
   void read_box(const Box& box, T* out) {
     std::vector<long> low, high, step(box.corner.size(), 1);
@@ -272,6 +274,11 @@ std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const
   check(fits_movabs_hdu(fits.get(), hdu.number + 1, nullptr, &status), "cannot return to the image");
   const Index available = fits->Fptr->filesize - hdu.data_start;  // once inflated, for a gzipped file
   const bool is_gzipped = file.text(0, std::ssize(fits_magic)) != fits_magic;
+  info.format = Format::fits;
+  info.layout =
+      fmt::format("HDU {}{}{}", hdu.label(),
+                  hdu.tiled ? ", " + hdu.header.text("ZCMPTYPE").value_or("compressed") + " tiles" : "",
+                  is_gzipped ? ", gzipped" : "");
   if (hdu.tiled) {
     check_holds_tiles(hdu, available);
     if (!is_gzipped && has_small_tiles(hdu) && fits_is_reentrant()) info.access = Access::any_order;

@@ -10,10 +10,15 @@ namespace clkit::io {
 
 constexpr std::string_view fits_magic = "SIMPLE  =";
 constexpr std::string_view npy_magic = "\x93NUMPY";
+constexpr std::string_view tiff_magics[] = {{"II*\0", 4}, {"MM\0*", 4}, {"II+\0", 4}, {"MM\0+", 4}};
 constexpr Index fits_block_bytes = 2880;
 
 std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const ReadOptions& options);
+std::unique_ptr<Reader> open_tiff(const std::string& path, InputFile file, const ReadOptions& options);
 std::unique_ptr<Reader> open_npy(const std::string& path, InputFile file);
+
+/// How FITS stores values of this type. Throws if it cannot.
+StoredType fits_storage(const StoredType& type);
 
 /// All that comes before the first element.
 std::string fits_preamble(const Shape& shape, const StoredType& type, const Header& header);

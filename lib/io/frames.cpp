@@ -35,7 +35,8 @@ struct File {
   Index first;  // of its elements in the whole array
   std::unique_ptr<Reader> reader;
   bool is_plain = false;
-  std::mutex mutex;  // for a reader that is not plain
+  bool stays_open = false;  // opening it means a walk through all its pages
+  std::mutex mutex;         // for a reader that is not plain
 };
 
 class FramesReader final : public Reader {
@@ -60,7 +61,9 @@ class FramesReader final : public Reader {
     if (next.type.needs_double() && !all.type.needs_double()) all.type = next.type;
 
     File& file = files_.emplace_back(next, element_count(all.shape));
-    all.shape[0] += element_count(next.shape) / element_count(frame);
+    const Index frames = element_count(next.shape) / element_count(frame);
+    all.shape[0] += frames;
+    file.stays_open = frames > 8 && std::ssize(files_) <= most_open_;
     if (auto* plain = dynamic_cast<PlainReader*>(reader.get())) {
       plain->forget_header();
       if (std::ssize(files_) > most_open_) plain->close_between_reads();
@@ -90,16 +93,14 @@ class FramesReader final : public Reader {
 
   void read_elements(Index first, Index count, Destination out) override {
     for_each_file(first, count, [&](File& file, Index start, Index length, Index done) {
-      const auto read = [&] {
-        std::visit([&](auto* numbers) { file.reader->read(start, std::span(numbers + done, length)); }, out);
-      };
+      const auto read = [&] { file.reader->read_numbers(start, length, advanced(out, info().type, done)); };
       if (file.is_plain) return read();
       const std::scoped_lock lock{file.mutex};
       if (!file.reader) reopen(file);
       read();
       // An open reader of compressed data holds buffers, or the whole file.
       const bool is_at_end = start + length == element_count(file.shape);
-      if (is_at_end || info().access != Access::in_order) file.reader.reset();
+      if (is_at_end || (info().access != Access::in_order && !file.stays_open)) file.reader.reset();
     });
   }
 

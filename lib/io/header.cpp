@@ -110,13 +110,13 @@ void Header::erase(std::string_view keyword) {
   erase_if([&](const Card& card) { return card.keyword() == keyword; });
 }
 
-void Header::add_history(std::string_view text) {
+void Header::add_text(std::string_view keyword, std::string_view text) {
   constexpr std::size_t width = card_length - keyword_length;
   const std::string printable = escaped(text);
   for (std::string_view rest = printable; !rest.empty();) {
     const std::size_t space = rest.size() > width ? rest.rfind(' ', width) : rest.npos;
     const std::string_view line = rest.substr(0, space == rest.npos || space == 0 ? width : space);
-    append(Card(fmt::format("HISTORY {}", line)));
+    append(Card(fmt::format("{:<8}{}", keyword, line)));
     rest = trimmed(rest.substr(line.size()));
   }
 }

@@ -26,6 +26,7 @@ class FortranReader final : public Reader {
   FortranReader(const std::string& path, InputFile file, const NpyHeader& header, Index data_start)
       : Reader({path, header.shape, header.type}), file_(std::move(file)), data_start_(data_start) {
     mutable_info().access = Access::any_order;
+    mutable_info().layout = "Fortran order";
     Index stride = header.type.bytes;
     for (const Index extent : header.shape) {
       if (extent == 1) continue;

@@ -24,7 +24,7 @@ constexpr const char* descriptor_links = "/proc/self/fd";
 int open_unnamed([[maybe_unused]] const fs::path& folder) {
 #ifdef O_TMPFILE
   if (::access(descriptor_links, X_OK) == 0)
-    return ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    return ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
 #endif
   return -1;
 }
@@ -56,7 +56,7 @@ OutputFile::OutputFile(std::string path, Existing existing) : path_(std::move(pa
   scratch_ = target.parent_path() / fmt::format(".clkit-{:08x}{:08x}.part", random(), random());
   descriptor_ = open_unnamed(target.parent_path());
   if (descriptor_ < 0) {
-    descriptor_ = ::open(scratch_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    descriptor_ = ::open(scratch_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
     if (descriptor_ < 0) fail(errno);
     scratch_exists_ = true;
   }
@@ -86,6 +86,11 @@ void OutputFile::write_at(std::int64_t position, std::span<const std::byte> byte
     bytes = bytes.subspan(count);
     position += count;
   }
+}
+
+void OutputFile::read_at(std::int64_t position, std::span<std::byte> out) const {
+  const auto count = ::pread(descriptor_, out.data(), out.size(), position);
+  if (count != std::ssize(out)) fail(count < 0 ? errno : EIO);
 }
 
 void OutputFile::commit() {

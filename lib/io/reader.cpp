@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "clkit/error.hpp"
@@ -14,14 +15,19 @@ bool StoredType::needs_double() const {
   return std::abs(zero / scale) + std::ldexp(1.0, 8 * bytes) > 0x1p24;
 }
 
+StoredType StoredType::value_type() const {
+  const bool is_signed = kind == NumberKind::signed_integer;
+  if (!is_integer() || scale != 1 || zero != std::ldexp(is_signed ? 1.0 : -1.0, 8 * bytes - 1)) return *this;
+  return {
+      is_signed ? NumberKind::unsigned_integer : NumberKind::signed_integer, bytes, big_endian, 1, 0, blank};
+}
+
 std::string StoredType::name() const {
   if (kind == NumberKind::boolean) return "bool";
   if (!is_integer()) return fmt::format("{}{}", kind == NumberKind::real ? "float" : "complex", 8 * bytes);
-  // FITS changes an integer's signedness by an offset of half its range.
-  const bool is_signed = kind == NumberKind::signed_integer;
-  const bool flipped = scale == 1 && zero == std::ldexp(is_signed ? 1.0 : -1.0, 8 * bytes - 1);
-  const bool scaled = !flipped && (scale != 1 || zero != 0);
-  return fmt::format("{}{}int{}", scaled ? "scaled " : "", is_signed != flipped ? "" : "u", 8 * bytes);
+  const StoredType values = value_type();
+  return fmt::format("{}{}int{}", values.scale != 1 || values.zero != 0 ? "scaled " : "",
+                     values.kind == NumberKind::signed_integer ? "" : "u", 8 * bytes);
 }
 
 void Reader::read(Index first, std::span<float> out) {
@@ -38,6 +44,10 @@ void Reader::read(Index first, std::span<std::complex<float>> out) {
 
 void Reader::read(Index first, std::span<std::complex<double>> out) {
   read_checked(first, std::ssize(out), true, reinterpret_cast<double*>(out.data()));
+}
+
+void Reader::read_numbers(Index first, Index count, Destination out) {
+  read_checked(first, count, info_.type.kind == NumberKind::complex, out);
 }
 
 void Reader::read_checked(Index first, Index count, bool as_complex, Destination out) try {
@@ -74,7 +84,9 @@ std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& 
   const std::string start = file.text(0, std::ssize(fits_magic));
   if (start.starts_with(npy_magic)) return open_npy(path, std::move(file));
   if (start == fits_magic || start.starts_with("\x1f\x8b")) return open_fits(path, std::move(file), options);
-  throw Error("not a FITS or .npy file");
+  if (std::ranges::count(tiff_magics, start.substr(0, 4)) > 0)
+    return open_tiff(path, std::move(file), options);
+  throw Error("not a FITS, TIFF or .npy file");
 } catch (const Error& error) {
   throw Error(fmt::format("{}: {}", path, error.what()));
 }

@@ -6,17 +6,21 @@
 #include "decode.hpp"
 #include "formats.hpp"
 #include "text.hpp"
+#include "tiff_writer.hpp"
 
 namespace clkit::io {
 namespace {
 
 template <class Word>
-void write_swapped(Writer& writer, Index first, std::span<const std::byte> bytes) {
+void write_for_fits(Writer& writer, Index first, std::span<const std::byte> bytes) {
+  // An offset of half the range flips the top bit, which comes first in the file.
+  const std::array<std::byte, sizeof(Word)> top_bit{std::byte{0x80}};
+  const Word flip = writer.stored_type().zero != 0 ? std::bit_cast<Word>(top_bit) : 0;
   const auto staging = std::make_unique_for_overwrite<Word[]>(staging_bytes / sizeof(Word));
   while (!bytes.empty()) {
     const std::span words(staging.get(), std::min<std::size_t>(bytes.size(), staging_bytes) / sizeof(Word));
     for (std::size_t i = 0; i < words.size(); ++i)
-      words[i] = load<Word, true>(bytes.data() + i * sizeof(Word));
+      words[i] = load<Word, !host_is_big_endian>(bytes.data() + i * sizeof(Word)) ^ flip;
     writer.write_stored(first, std::as_bytes(words));
     first += std::ssize(words);
     bytes = bytes.subspan(words.size_bytes());
@@ -29,43 +33,51 @@ Format output_format(const std::string& path) {
   const std::string name = lower_case(path);
   if (name.ends_with(".npy")) return Format::npy;
   if (name.ends_with(".fits") || name.ends_with(".fit") || name.ends_with(".fts")) return Format::fits;
-  throw Error(fmt::format("{}: an output's name must end in .fits, .fit, .fts or .npy", path));
+  if (name.ends_with(".tif") || name.ends_with(".tiff")) return Format::tiff;
+  throw Error(fmt::format("{}: an output's name must end in .fits, .fit, .fts, .tif, .tiff or .npy", path));
 }
 
 Writer::Writer(const std::string& path, const Shape& shape, const StoredType& type, const Header& header,
-               Existing existing)
-    : format_(output_format(path)),
-      type_(type),
+               Existing existing, Compression compression)
+    : type_{type.kind, type.bytes},
+      stored_type_{type.kind, type.bytes, host_is_big_endian},
       size_(element_count(shape)),
       bytes_left_(size_ * type.bytes),
       file_(path, existing) {
+  const Format format = output_format(path);
+  if (format == Format::tiff) {
+    tiff_ = std::make_unique<TiffWriter>(file_, shape, type, compression);
+    return;
+  }
   std::string preamble;
   try {
-    preamble = format_ == Format::fits ? fits_preamble(shape, type, header) : npy_preamble(shape, type);
+    if (compression != Compression::none) throw Error("only TIFF files can be compressed");
+    if (format == Format::fits) stored_type_ = fits_storage(type);
+    preamble =
+        format == Format::fits ? fits_preamble(shape, stored_type_, header) : npy_preamble(shape, type);
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", path, error.what()));
   }
   file_.write(preamble);
   data_start_ = std::ssize(preamble);
-  type_.big_endian = format_ == Format::fits || host_is_big_endian;
   // Now, so that a job with several outputs does not run out of room between their commits.
-  const std::string trailer = format_ == Format::fits ? fits_trailer(shape, type, header) : "";
+  const std::string trailer = format == Format::fits ? fits_trailer(shape, type, header) : "";
   file_.write_at(data_start_ + bytes_left_, std::as_bytes(std::span(trailer)));
 }
 
-void Writer::write_bytes(const StoredType& type, Index first, std::span<const std::byte> bytes) {
-  if (type.kind != type_.kind || type.bytes != type_.bytes) {
-    throw Error(fmt::format("{}: given {} values for a file of {}", file_.path(), type.name(), type_.name()));
-  }
-  if (type_.big_endian == host_is_big_endian) {
-    write_stored(first, bytes);
-  } else if (type.bytes == 2) {
-    write_swapped<std::uint16_t>(*this, first, bytes);
-  } else if (type.bytes == 4) {
-    write_swapped<std::uint32_t>(*this, first, bytes);
-  } else {
-    write_swapped<std::uint64_t>(*this, first, bytes);
-  }
+Writer::~Writer() = default;
+
+void Writer::check_type(const StoredType& type) const {
+  if (type == type_) return;
+  throw Error(fmt::format("{}: given {} values for a file of {}", file_.path(), type.name(), type_.name()));
+}
+
+void Writer::write_values(Index first, std::span<const std::byte> bytes) {
+  if (stored_type_.big_endian == host_is_big_endian && stored_type_.zero == 0)
+    return write_stored(first, bytes);
+  constexpr std::array by_log2_size{write_for_fits<std::uint8_t>, write_for_fits<std::uint16_t>,
+                                    write_for_fits<std::uint32_t>, write_for_fits<std::uint64_t>};
+  by_log2_size[std::countr_zero(static_cast<unsigned>(type_.bytes))](*this, first, bytes);
 }
 
 void Writer::write_stored(Index first, std::span<const std::byte> bytes) {
@@ -73,7 +85,8 @@ void Writer::write_stored(Index first, std::span<const std::byte> bytes) {
   if (std::ssize(bytes) > bytes_left_ || first < 0 || first > size_ - count) {
     throw Error(fmt::format("{}: given more elements than its shape holds", file_.path()));
   }
-  file_.write_at(data_start_ + first * type_.bytes, bytes);
+  const Index offset = first * type_.bytes;
+  tiff_ ? tiff_->write(offset, bytes) : file_.write_at(data_start_ + offset, bytes);
   bytes_left_ -= std::ssize(bytes);
   next_ = first + count;
 }
@@ -82,6 +95,7 @@ void Writer::commit() {
   if (bytes_left_ > 0) {
     throw Error(fmt::format("{}: {} elements were never written", file_.path(), bytes_left_ / type_.bytes));
   }
+  tiff_.reset();
   file_.commit();
 }
 

@@ -50,7 +50,8 @@ class Header {
   void erase(std::string_view keyword);
 
   /// Takes any text: it is wrapped over as many cards as it needs, with bytes FITS forbids written as \xNN.
-  void add_history(std::string_view text);
+  void add_history(std::string_view text) { add_text("HISTORY", text); }
+  void add_comment(std::string_view text) { add_text("COMMENT", text); }
 
   /// A cube's BEAMS table travels with its cards. Use it through beam.hpp.
   const BeamTable* beam_table() const { return beam_table_.get(); }
@@ -58,6 +59,7 @@ class Header {
 
  private:
   void set(std::string_view keyword, std::string_view formatted_value);
+  void add_text(std::string_view keyword, std::string_view text);
 
   std::vector<Card> cards_;
   std::shared_ptr<const BeamTable> beam_table_;

@@ -24,6 +24,8 @@ class OutputFile {
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   /// At a position in the file, which stays where it is for write().
   void write_at(std::int64_t position, std::span<const std::byte> bytes);
+  /// Reads back a few bytes, for formats that link their parts.
+  void read_at(std::int64_t position, std::span<std::byte> out) const;
   void commit();
 
  private:

@@ -13,6 +13,8 @@
 
 namespace clkit::io {
 
+enum class Format { fits, npy, tiff };
+
 enum class NumberKind { boolean, signed_integer, unsigned_integer, real, complex };
 
 /// How a file holds its elements. An element's value is `zero + scale * stored`.
@@ -27,6 +29,8 @@ struct StoredType {
   bool is_integer() const { return kind != NumberKind::real && kind != NumberKind::complex; }
   /// Whether float would merge values that this type tells apart.
   bool needs_double() const;
+  /// The same without the offset of half its range by which FITS changes an integer's signedness.
+  StoredType value_type() const;
   /// NumPy's name, such as "uint16".
   std::string name() const;
 
@@ -49,6 +53,8 @@ struct FileInfo {
   Header header = {};
   std::vector<std::string> notices = {};  ///< Choices made on the user's behalf, such as one HDU of several.
   Access access = Access::in_order;
+  Format format = Format::npy;
+  std::string layout = {};  ///< For people, such as "HDU 1 (SCI), RICE_1 tiles".
 };
 
 /// An open array file. It belongs to one thread at a time, unless its access says otherwise. Errors begin
@@ -69,7 +75,9 @@ class Reader {
   void read_stored(Index first, std::span<std::byte> out);
 
   /// Where elements go; a complex one takes two numbers.
-  using Destination = std::variant<float*, double*>;
+  using Destination = std::variant<float*, double*, long double*>;
+  /// As read(), for real and complex files alike. On x86-64 and AArch64, long double holds 64-bit integers.
+  void read_numbers(Index first, Index count, Destination out);
 
  protected:
   explicit Reader(FileInfo info) : info_(std::move(info)) {}
@@ -87,10 +95,12 @@ class Reader {
 
 struct ReadOptions {
   /// A FITS HDU: its number from 0, "NAME" or "NAME,VERSION". Empty takes the first with pixels.
+  /// In a TIFF file, a number picks one page.
   std::string hdu = {};
 };
 
-/// Opens a FITS or .npy file, told apart by content. A file shorter than its header claims is refused here.
+/// Opens a FITS, TIFF or .npy file, told apart by content. A file shorter than its header claims is refused
+/// here.
 std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& options = {});
 
 }  // namespace clkit::io

@@ -12,7 +12,10 @@
 
 namespace clkit::io {
 
-enum class Format { fits, npy };
+/// Lossless, and for TIFF only.
+enum class Compression { none, deflate, lzw, zstd };
+
+class TiffWriter;
 
 /// The format that a name's extension asks for; throws if clkit cannot write it.
 Format output_format(const std::string& path);
@@ -30,16 +33,18 @@ StoredType stored_type_of() {
 /// Writes one array in blocks, each element once. Nothing appears under `path` before commit().
 class Writer {
  public:
-  /// FITS takes reals and signed integers of 2 bytes or more; .npy takes any type and has no place for
-  /// `header`. Cards on storage (BITPIX, BZERO, BLANK, checksums) and on the range of the old values are left
-  /// out.
+  /// FITS takes no complex values. Only FITS has a place for `header`; cards on storage (BITPIX, BZERO,
+  /// BLANK, checksums) and on the range of the old values are left out. A compressed file must be written in
+  /// order.
   Writer(const std::string& path, const Shape& shape, const StoredType& type, const Header& header = {},
-         Existing existing = Existing::refuse);
+         Existing existing = Existing::refuse, Compression compression = Compression::none);
+  ~Writer();
 
   /// The elements from number `first` on, counted in C order. Blocks may come in any order.
   template <class T>
   void write(Index first, std::span<T> elements) {
-    write_bytes(stored_type_of<std::remove_const_t<T>>(), first, std::as_bytes(elements));
+    check_type(stored_type_of<std::remove_const_t<T>>());
+    write_values(first, std::as_bytes(elements));
   }
   /// The elements after those last written.
   template <class T>
@@ -47,8 +52,13 @@ class Writer {
     write(next_, elements);
   }
 
+  /// The type of the values, as given.
+  const StoredType& type() const { return type_; }
+  /// The bytes of values of that type, as they lie in memory.
+  void write_values(Index first, std::span<const std::byte> bytes);
+
   /// The type as the file holds it, byte order included.
-  const StoredType& stored_type() const { return type_; }
+  const StoredType& stored_type() const { return stored_type_; }
   /// Elements that are of that type already.
   void write_stored(Index first, std::span<const std::byte> bytes);
 
@@ -56,15 +66,16 @@ class Writer {
   void commit();
 
  private:
-  void write_bytes(const StoredType& type, Index first, std::span<const std::byte> bytes);
+  void check_type(const StoredType& type) const;
 
-  Format format_;
   StoredType type_;
+  StoredType stored_type_;
   Index size_;
   Index bytes_left_;
   Index next_ = 0;
   Index data_start_ = 0;
   OutputFile file_;
+  std::unique_ptr<TiffWriter> tiff_;
 };
 
 }  // namespace clkit::io

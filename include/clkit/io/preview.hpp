@@ -1,0 +1,13 @@
+#pragma once
+
+#include "clkit/io/output_file.hpp"
+#include "clkit/io/reader.hpp"
+
+namespace clkit::io {
+
+/// Draws an array as a PNG, in a few MB of memory whatever its size: an image with a colour bar, up to 12
+/// evenly spaced planes of a cube, or a curve if it has a single row. Complex values show their modulus. The
+/// caller commits the file.
+void write_preview(Reader& reader, OutputFile& file);
+
+}  // namespace clkit::io
