@@ -1,0 +1,216 @@
+#include "clkit/stream/pipeline.hpp"
+
+#include <thread>
+
+#include "stream/pipeline_plan.hpp"
+#include "stream/pipeline_threads.hpp"
+#include "stream/scratch.hpp"
+
+namespace clkit::stream {
+namespace {
+
+Index knob(const char* name, Index fallback) { const char* v = std::getenv(name); return v ? std::atol(v) : fallback; }  // TUNE
+
+// In elements. Reads are efficient from the first length on, and bearable from the second.
+constexpr Index long_run = 32 << 10;
+constexpr Index short_run = 1 << 10;
+constexpr Index largest_block_for_long_runs = 32 << 20;
+
+/// In elements. A CPU's blocks stay in its cache from reading to writing; a GPU's are cheap to pin.
+Index preferred_size(const Device& device) {
+  return knob("P_BLOCK", device.kind == DeviceKind::cpu ? std::clamp(device.compute_units / 2, 1, 8) * 1024 : 4096) << 10;
+}
+
+Port in_scratch(const std::shared_ptr<Scratch>& scratch, const Shape& shape, const io::StoredType& type) {
+  const Stored<std::byte> bytes = scratch->array<std::byte>({});
+  return {.shape = shape,
+          .type = type,
+          .read = [scratch, bytes](Index position, std::span<std::byte> to) { bytes.read(position, to); },
+          .write = [scratch, bytes](Index position, std::span<const std::byte> from) { bytes.write(position, from); },
+          .access = io::Access::concurrent};
+}
+
+struct Division {
+  Blocks blocks;
+  Index slots;
+  Need need = {};
+  std::vector<Index> staging_bytes = {};  // of one slot
+};
+
+/// One run of a pipeline.
+class Flow {
+ public:
+  Flow(Queue& queue, const Port& input, std::span<const Operation> operations, const Port& output, const PipelineOptions& options)
+      : queue_(queue), input_(input), operations_(operations.begin(), operations.end()), output_(output), options_(options),
+        limits_(options.budget, queue.device()) {
+    inputs_.push_back(&input_);
+    for (Operation& operation : operations_) {
+      for (Port& port : operation.more_inputs) inputs_.push_back(&port);
+    }
+  }
+  Flow(const Flow&) = delete;
+  Flow& operator=(const Flow&) = delete;
+  ~Flow() = default;
+
+  /// Gives up, in turn: long reads, a deep ring, overlap, and whole planes.
+  [[nodiscard]] Division divide(Index held_bytes) const {
+    Division division{{input_.shape, operations_}, knob("P_SLOTS", 4)};
+    Blocks& blocks = division.blocks;
+    while (blocks.size() > largest_block_for_long_runs && blocks.halve(short_run)) continue;
+    while (blocks.size() > preferred_size(queue_.device()) * 5 / 4 && blocks.halve(knob("P_RUN", long_run))) continue;
+    for (;;) {
+      weigh(division, held_bytes);
+      if (limits_.allow(division.need)) return division;
+      if (blocks.halve(short_run)) continue;
+      if (division.slots > 1) {
+        --division.slots;
+      } else if (!blocks.halve_at_any_cost()) {
+        throw OverBudget("the smallest block " + limits_.shortfall(division.need));
+      }
+    }
+  }
+
+  /// Unpacks, in order, the inputs that these blocks would skip about in. Returns the bytes that takes on disk.
+  Index unpack(Division& division) {
+    const Blocks& blocks = division.blocks;
+    const bool is_in_order = blocks.run_length() == element_count(blocks.window(0, 0).extent);
+    Index file_bytes = 0;
+    for (Port* port : inputs_) {
+      if (port->access != io::Access::in_order || blocks.count() == 1) continue;
+      if (is_in_order && port->shape == input_.shape) continue;
+      const auto scratch = std::make_shared<Scratch>();
+      Need need = division.need;
+      need.host_bytes += port->bytes();
+      if (port->bytes() <= (Index{256} << 20) && limits_.allow(need)) {
+        scratch->open_in_memory(port->bytes());
+        division.need = need;
+      } else {
+        scratch->open_file(options_.budget.scratch_folder, port->bytes());
+        file_bytes += port->bytes();
+      }
+      const Port copy = in_scratch(scratch, port->shape, port->type);
+      copy_on_host(*port, copy);
+      port->read = copy.read;
+      port->access = copy.access;
+    }
+    return file_bytes;
+  }
+
+  [[nodiscard]] BlockPlan plan(Queue& queue, const Blocks& blocks) const {
+    return {queue, input_, operations_, output_, blocks, options_.is_double};
+  }
+
+  void run(BlockPlan& plan, Index blocks, std::vector<Slot>& slots) const {
+    const bool is_concurrent = std::ranges::all_of(inputs_, [](const Port* port) { return port->access >= io::Access::concurrent; });
+    const Index cores = std::thread::hardware_concurrency();
+    const auto slot = [&](Index block) -> Slot& { return slots[block % std::ssize(slots)]; };
+    run_overlapped({.blocks = blocks,
+                    .slots = std::ssize(slots),
+                    .pieces = plan.piece_count(),
+                    .readers = is_concurrent ? knob("P_READERS", std::clamp<Index>(cores, 1, 8)) : 1,
+                    .read = [&](Index block, Index piece) { plan.read(block, piece, slot(block)); },
+                    .enqueue =
+                        [&](Index block) {
+                          report(static_cast<double>(block) / static_cast<double>(blocks), input_);
+                          plan.enqueue(queue_, block, slot(block));
+                        },
+                    .write = [&](Index block) { plan.write(block, slot(block)); }});
+    queue_.finish();
+    report(1, input_);
+  }
+
+ private:
+  void weigh(Division& division, Index held_bytes) const {
+    Need& need = division.need;
+    need = measure(queue_.context(), [&](Queue& dry) { division.staging_bytes = plan(dry, division.blocks).staging_bytes(); });
+    need.device_bytes += held_bytes;
+    const Index slots = std::min(division.slots, division.blocks.count());
+    for (const Index bytes : division.staging_bytes) {
+      need.device_bytes += slots * bytes;
+      need.host_bytes += slots * StagingBlock::pinned_bytes(queue_.device(), bytes);
+      need.largest_buffer_bytes = std::max(need.largest_buffer_bytes, bytes);
+    }
+  }
+
+  void copy_on_host(const Port& from, const Port& to) const {
+    std::vector<std::byte> piece(std::min<Index>(from.bytes(), 256 << 10));
+    for (Index position = 0; position < from.bytes(); position += std::ssize(piece)) {
+      report(static_cast<double>(position) / static_cast<double>(from.bytes()), from);
+      const std::span part(piece.data(), std::min(std::ssize(piece), from.bytes() - position));
+      from.read(position, part);
+      to.write(position, part);
+    }
+  }
+
+  void report(double share, const Port& port) const {
+    if (options_.on_progress) options_.on_progress(share, static_cast<Index>(share * static_cast<double>(port.bytes())));
+  }
+
+  Queue& queue_;
+  Port input_;
+  std::vector<Operation> operations_;
+  const Port& output_;
+  const PipelineOptions& options_;
+  Limits limits_;
+  std::vector<Port*> inputs_;
+};
+
+}  // namespace
+
+struct Pipeline::Ring {
+  CopyQueues copies;
+  std::vector<Index> staging_bytes = {};
+  std::vector<Slot> slots = {};
+};
+
+Pipeline::Pipeline(Queue& queue) : queue_(queue), ring_(new Ring{CopyQueues{queue}}) {}
+Pipeline::~Pipeline() = default;
+
+void Pipeline::release() {
+  ring_->slots.clear();
+  ring_->staging_bytes.clear();
+}
+
+Usage Pipeline::run(const Port& input, std::span<const Operation> operations, const Port& output, const PipelineOptions& options) try {
+  Flow flow{queue_, input, operations, output, options};
+  Index held_bytes = queue_.context().memory_use().bytes;
+  for (const Index bytes : ring_->staging_bytes) held_bytes -= std::ssize(ring_->slots) * bytes;
+  Division division = flow.divide(held_bytes);
+  const Index blocks = division.blocks.count();
+  const Index slots = std::min(division.slots, blocks);
+
+  if (division.staging_bytes != ring_->staging_bytes || slots != std::ssize(ring_->slots)) {
+    release();
+    ring_->staging_bytes = division.staging_bytes;
+    ring_->slots = std::vector<Slot>(slots);
+    for (Slot& slot : ring_->slots) {
+      for (const Index bytes : division.staging_bytes) slot.emplace_back(queue_, ring_->copies, bytes);
+    }
+  }
+  const Index file_bytes = flow.unpack(division);
+  BlockPlan plan = flow.plan(queue_, division.blocks);
+  flow.run(plan, blocks, ring_->slots);
+  return {.passes = 1, .blocks = blocks, .peak_bytes = division.need.bytes(), .scratch_file_bytes = file_bytes};
+} catch (...) {
+  release();  // some blocks may be left with the device
+  throw;
+}
+
+Port make_store(Queue& queue, const Shape& shape, const io::StoredType& type, const Budget& budget) {
+  const Index bytes = element_count(shape) * type.bytes;
+  if (!Limits{budget, queue.device()}.allow({4 * bytes, bytes})) {
+    const auto scratch = std::make_shared<Scratch>();
+    scratch->open_file(budget.scratch_folder, bytes);
+    return in_scratch(scratch, shape, type);
+  }
+  const RawView array = RawView::allocate(queue.context(), shape, type.bytes);
+  const View<std::byte> all{{array.buffer, Layout::row_major({bytes}), 1}};
+  return {.shape = shape,
+          .type = type,
+          .read = [&queue, all](Index position, std::span<std::byte> to) { queue.download(all.sliced(0, position, std::ssize(to)), to); },
+          .write = [&queue, all](Index position, std::span<const std::byte> from) { queue.upload(from, all.sliced(0, position, std::ssize(from))); },
+          .access = io::Access::concurrent,
+          .on_device = array};
+}
+
+}  // namespace clkit::stream
