@@ -6,11 +6,13 @@
 #include <cmath>
 #include <filesystem>
 
+#include "clkit/io/frames.hpp"
+
 namespace clkit::cli {
 
 void declare_report_options(Options options, Report& report) {
   options.common().flag("--json", "Print the report as JSON", report.json);
-  options.common().flag("-q,--quiet", "Print no notices", report.quiet);
+  options.common().flag("-q,--quiet", "Print no progress or notices", report.quiet);
 }
 
 void declare_device_option(Options options, std::string& selector) {
@@ -32,33 +34,67 @@ void Job::declare_file_options(Options options) {
   Options common = options.common();
   common.flag("--force", "Replace outputs that exist", force_);
   common.add("--hdu", "N|NAME", "The FITS HDU to read (default: the first with pixels)", store(hdu_));
+  common.add(
+      "--memory", "SIZE",
+      "The most memory for data, host and device together, such as 512M (default: most of what is free)",
+      store(budget_.bytes, to_bytes));
+  common.add("--scratch", "FOLDER", "Where data waits that exceeds it (default: TMPDIR, else /var/tmp)",
+             store(budget_.scratch_folder));
   common.add("--trace", "FILE", "Write a Chrome trace, for Perfetto", store(trace_path_));
 }
 
-io::Reader& Job::open(const std::string& path, const io::ReadOptions& options) {
-  io::Reader& reader = *readers_.emplace_back(io::open_reader(path, options));
-  const io::FileInfo& info = reader.info();
-  if (info.type.kind == io::NumberKind::complex) {
-    throw Error(fmt::format("{}: holds {} values, and this command needs real ones", path, info.type.name()));
+void Job::add_notices(const io::FileInfo& info) {
+  for (const std::string& notice : info.notices) report_.add_notice(info.path, notice);
+}
+
+io::Reader& Job::keep(std::unique_ptr<io::Reader> reader, bool sets_precision) {
+  const io::FileInfo& info = reader->info();
+  add_notices(info);
+  if (sets_precision && info.type.needs_double()) {
+    has_wide_input_ = true;
+    if (first_wide_input_.empty())
+      first_wide_input_ = fmt::format("{}: holds {} values", info.path, info.type.name());
   }
-  for (const std::string& notice : info.notices) report_.add_notice(fmt::format("{}: {}", path, notice));
-  return reader;
+  return *readers_.emplace_back(std::move(reader));
 }
 
 io::Reader& Job::open_input(const std::string& path) {
-  io::Reader& reader = open(path, {.hdu = hdu_});
-  if (!wide_input_ && reader.info().type.needs_double()) wide_input_ = &reader.info();
+  return keep(io::open_reader(path, {.hdu = hdu_}), true);
+}
+
+io::Reader& Job::open_frames(const std::vector<std::string>& paths,
+                             const std::function<void(const io::FileInfo&)>& inspect) {
+  const auto inspect_each = [&](const io::FileInfo& info) {
+    add_notices(info);
+    inspect(info);
+  };
+  return keep(io::open_frames(paths, {.hdu = hdu_}, inspect_each), true);
+}
+
+io::Reader& Job::open_auxiliary(const std::string& path) {
+  io::Reader& reader = keep(io::open_reader(path), false);
+  const io::StoredType& type = reader.info().type;
+  if (type.kind == io::NumberKind::complex)
+    throw Error(fmt::format("{}: holds {} values, and real ones are needed", path, type.name()));
   return reader;
 }
 
-io::Reader& Job::open_auxiliary(const std::string& path) { return open(path, {}); }
+std::vector<std::string> Job::input_paths() const {
+  std::vector<std::string> paths(readers_.size());
+  std::ranges::transform(readers_, paths.begin(), [](const auto& reader) { return reader->info().path; });
+  return paths;
+}
 
 bool Job::uses_double() const {
-  return precision_ == Precision::double_ || (precision_ == Precision::from_input && wide_input_);
+  return precision_ == Precision::double_ || (precision_ == Precision::from_input && has_wide_input_);
 }
 
 io::StoredType Job::real_type() const {
   return uses_double() ? io::stored_type_of<double>() : io::stored_type_of<float>();
+}
+
+io::StoredType Job::complex_type() const {
+  return {.kind = io::NumberKind::complex, .bytes = 2 * real_type().bytes};
 }
 
 void Job::check_representable(const std::string& option, double value) const {
@@ -66,35 +102,46 @@ void Job::check_representable(const std::string& option, double value) const {
   throw Error(fmt::format("{}: {} is beyond the range of float32; use --precision double", option, value));
 }
 
-void Job::record_settings(const std::string& settings) {
-  history_ = fmt::format("clkit {} {}{}", CLKIT_VERSION, settings, hdu_.empty() ? "" : " --hdu " + hdu_);
+std::string Job::history(const std::string& settings) const {
+  return fmt::format("clkit {} {}{}", CLKIT_VERSION, settings, hdu_.empty() ? "" : " --hdu " + hdu_);
+}
+
+std::string resolved(const std::string& path) {
+  std::error_code error;  // opening the file reports a bad path better
+  const std::string result = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  return error ? path : result;
 }
 
 void Job::claim_name(const std::string& path) {
-  std::error_code ignored;  // opening the file reports a bad path better
-  const std::string resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
-  if (std::ranges::count(output_paths_, resolved) > 0) throw UsageError(path + ": named for two outputs");
-  output_paths_.push_back(resolved);
+  const std::string name = resolved(path);
+  if (std::ranges::count(output_paths_, name) > 0 || (trace_ && name == resolved(trace_path_)))
+    throw UsageError(path + ": named for two outputs");
+  output_paths_.push_back(name);
 }
 
 io::Writer& Job::reserve_output(const std::string& path, const Shape& shape, const io::StoredType& type,
-                                io::Header header) {
+                                const io::Header& header) {
   claim_name(path);
-  header.add_history(history_);
   return writers_.emplace_back(path, shape, type, header, existing());
+}
+
+io::OutputFile& Job::reserve_file(const std::string& path) {
+  claim_name(path);
+  return files_.emplace_back(path, existing());
 }
 
 Device Job::choose_device() const {
   const std::vector<Device> devices = list_devices();
   Device preferred = select_device({.selector = device_}, devices);
-  if (!uses_double() || preferred.has_fp64) return preferred;
+  const bool needs_fp64 =
+      precision_ == Precision::double_ || (precision_ == Precision::from_input && !first_wide_input_.empty());
+  if (!needs_fp64 || preferred.has_fp64) return preferred;
   try {
     return select_device({.selector = device_, .needs_fp64 = true}, devices);
   } catch (const Error&) {
-    if (precision_ == Precision::double_) throw Error(preferred.name + " has no double precision");
-    throw Error(
-        fmt::format("{}: holds {} values, and {} has no double precision; --precision single rounds them",
-                    wide_input_->path, wide_input_->type.name(), preferred.name));
+    if (first_wide_input_.empty()) throw Error(preferred.name + " has no double precision");
+    throw Error(fmt::format("{}, and {} has no double precision; --precision single rounds them",
+                            first_wide_input_, preferred.name));
   }
 }
 
@@ -106,6 +153,43 @@ Queue& Job::queue() {
   }
   return queue_.emplace(Context(choose_device()),
                         QueueOptions{.profile = profile_, .trace = trace_.has_value()});
+}
+
+stream::Budget Job::budget() {
+  if (pipeline_) pipeline_->release();
+  stream::Budget left = budget_;
+  if (left.bytes) left.bytes = std::max<Index>(1, *left.bytes - queue().context().memory_use().bytes);
+  return left;
+}
+
+void Job::stream(const stream::Port& input, std::span<const stream::Operation> operations,
+                 const stream::Port& output) {
+  if (!pipeline_) pipeline_.emplace(queue());
+  record(pipeline_->run(input, operations, output,
+                        {uses_double(), budget_, std::bind_front(&Progress::update, &progress_)}));
+}
+
+void Job::record(const stream::Usage& usage) {
+  usage_.passes += usage.passes;
+  usage_.blocks += usage.blocks;
+  usage_.peak_bytes = std::max(usage_.peak_bytes, usage.peak_bytes);
+  usage_.scratch_file_bytes = std::max(usage_.scratch_file_bytes, usage.scratch_file_bytes);
+}
+
+void Job::commit() {
+  queue().finish();
+  report_.add({"precision", std::string(uses_double() ? "double" : "single")});
+  for (io::Writer& writer : writers_) writer.commit();
+  for (io::OutputFile& file : files_) file.commit();
+  close_files();
+}
+
+void Job::close_files() {
+  readers_.clear();
+  has_wide_input_ = false;
+  writers_.clear();
+  files_.clear();
+  output_paths_.clear();
 }
 
 std::string Job::take_profile() {
@@ -131,14 +215,18 @@ void Job::finish() {
   if (trace_) trace_->write(format_trace(queue().take_trace(), queue().device().name));
   const BuildCounts builds = queue().context().build_counts();
   report_.add({"device", queue().device().name});
-  report_.add({"precision", std::string(uses_double() ? "double" : "single")});
+  report_.add({"streaming", Record{{"passes", usage_.passes},
+                                   {"blocks", usage_.blocks},
+                                   {"peak_bytes", usage_.peak_bytes},
+                                   {"scratch_file_bytes", usage_.scratch_file_bytes}}});
   report_.add({"programs", Record{{"compiled", Index{builds.compiled}},
                                   {"loaded", Index{builds.loaded}},
                                   {"seconds", builds.seconds}}});
   const std::string profile = profile_ ? take_profile() : "";
 
-  for (io::Writer& writer : writers_) writer.commit();
+  if (!report_.has_files()) commit();
   if (trace_) trace_->commit();
+  progress_.clear();
   report_.print();
   std::fflush(stdout);
   fmt::print(stderr, "{}", profile);

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <new>
 
+#include "chain.hpp"
 #include "commands/commands.hpp"
 
 namespace {
@@ -9,6 +10,7 @@ namespace {
 using namespace clkit::cli;
 
 void declare_commands(Options program) {
+  add_stack(program);
   add_sigma_clip(program);
   add_beam(program);
   add_convolve(program);
@@ -29,7 +31,8 @@ int fail(const char* cause, int status) {
 
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error with a message
-  run_command_line(argc, argv, declare_commands);
+  Chain chain;
+  run_command_line(argc, argv, chain, declare_commands);
   return std::fflush(stdout) != 0 || std::ferror(stdout) ? fail("cannot write to standard output", 1) : 0;
 } catch (const UsageError& error) {
   return fail(error.what(), 2);

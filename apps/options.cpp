@@ -36,6 +36,31 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
          " --help";
 }
 
+std::vector<CLI::Option*> operands(CLI::App& app) {
+  return app.get_options([](CLI::Option* option) { return option->get_positional(); });
+}
+
+/// False if it printed help.
+bool run_link(std::vector<std::string> words, const Place& place,
+              const std::function<void(Options)>& declare) {
+  CLI::App app("Image and array processing on any OpenCL device.", "clkit");
+  app.set_version_flag("--version", "clkit " CLKIT_VERSION);
+  app.footer(
+      "Commands on arrays can be joined with 'then':\n  clkit stack frames/*.fits then beam --kernel 3px -o "
+      "smooth.fits");
+  declare(Options(app, place));
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(explain(app, error));
+  }
+  return true;
+}
+
 }  // namespace
 
 Option& Option::required() {
@@ -54,9 +79,11 @@ Option& Option::defaults_to(const std::string& text) {
   return *this;
 }
 
-Options Options::command(const std::string& name, const std::string& summary) {
+Options Options::command(const std::string& name, const std::string& summary, const std::string& example) {
   app_->require_subcommand(1);
-  return Options(*app_->add_subcommand(name, summary)->require_subcommand(0));
+  CLI::App* added = app_->add_subcommand(name, summary)->require_subcommand(0);
+  added->footer(example.empty() ? "" : "Example:\n  clkit " + example);
+  return {*added, place_};
 }
 
 Options Options::common() const {
@@ -82,19 +109,35 @@ void Options::flag(const std::string& names, const std::string& help, bool& targ
   app_->add_flag(names, target, help)->disable_flag_override()->group(group_);
 }
 
-void Options::fixed(const std::string& names, const std::string& help, const std::string& value) {
-  add(names, value, help, [value](const std::string& text) {
-    if (text != value) throw Error("'" + text + "' is not available, only " + value);
-  }).defaults_to(value);
+void Options::on_run(std::function<void()> run) {
+  if (place_.is_first && place_.is_last) return on_link(std::move(run));
+  on_link([name = name()] { throw UsageError(name + " cannot be joined to other commands with 'then'"); });
 }
 
-void Options::on_run(std::function<void()> run) { app_->final_callback(std::move(run)); }
+void Options::on_link(std::function<void()> run) { app_->final_callback(std::move(run)); }
+
+// CLI11 fills operands from the left, so the last takes the surplus. Its setter sees its own value last.
+void Options::repeat_first_operand() {
+  const std::vector<CLI::Option*> all = operands(*app_);
+  if (all.size() <= 2) all.back()->take_all()->allow_extra_args();
+}
+
+std::vector<std::string> Options::first_operands() const {
+  const std::vector<CLI::Option*> all = operands(*app_);
+  std::vector<std::string> words = all[0]->results();
+  if (all.size() > 1 && all[1]->count() > 1)
+    words.insert(words.end(), all[1]->results().begin(), all[1]->results().end() - 1);
+  return words;
+}
+
+std::string Options::name() const { return app_->get_name(); }
 
 std::string Options::settings() const {
-  std::string text = app_->get_name();
+  std::string text;
   for (const CLI::Option* option : app_->get_options()) {
-    if (option->get_group() == common_group) continue;
+    if (option->get_group() == common_group || (place_.is_first && option == operands(*app_)[0])) continue;
     CLI::results_t values = option->results();
+    if (option->get_positional() && !values.empty()) values = {values.back()};
     const bool is_flag = option->get_items_expected_max() == 0;
     if (values.empty() && !is_flag && !option->get_default_str().empty())
       values = {option->get_default_str()};
@@ -106,16 +149,14 @@ std::string Options::settings() const {
   return text;
 }
 
-void run_command_line(int argc, char** argv, const std::function<void(Options)>& declare) {
-  CLI::App app("Image and array processing on any OpenCL device.", "clkit");
-  app.set_version_flag("--version", "clkit " CLKIT_VERSION);
-  declare(Options(app));
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    throw UsageError(explain(app, error));
+void run_command_line(int argc, char** argv, Chain& chain, const std::function<void(Options)>& declare) {
+  std::vector<std::vector<std::string>> links(1);
+  for (int n = 1; n < argc; ++n) {
+    argv[n] == std::string_view("then") ? void(links.emplace_back()) : links.back().push_back(argv[n]);
+  }
+  for (std::size_t n = 0; n < links.size(); ++n) {
+    if (links.size() > 1 && links[n].empty()) throw UsageError("'then' needs a command on each side");
+    if (!run_link(links[n], {&chain, n == 0, n + 1 == links.size()}, declare)) return;
   }
 }
 
@@ -143,6 +184,20 @@ Index to_integer(const std::string& text, Index lowest, Index highest) {
   if (read_whole(text, value) && value >= lowest && value <= highest) return value;
   throw Error("'" + text + "' is not a whole number from " + std::to_string(lowest) + " to " +
               std::to_string(highest));
+}
+
+Index to_bytes(const std::string& text) {
+  constexpr std::string_view prefixes = "kmgt";
+  const std::size_t end = text.find_last_of("0123456789.") + 1;
+  const std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(text.substr(end)));
+  const std::size_t power = unit.empty() ? 0 : prefixes.find(unit[0]) + 1;
+  const std::string rest = unit.substr(power > 0 ? 1 : 0);
+  double number = 0;
+  if (read_whole(text.substr(0, end), number) && (rest.empty() || rest == "b" || rest == "ib")) {
+    const double bytes = std::ldexp(number, 10 * static_cast<int>(power));
+    if (bytes >= 0x1p16 && bytes <= 0x1p60) return static_cast<Index>(bytes);
+  }
+  throw Error("'" + text + "' is not a size of 64K or more, such as 512M or 2G");
 }
 
 int to_axis(const std::string& text) { return static_cast<int>(to_integer(text, -99, 98)); }

@@ -37,19 +37,28 @@ class Option {
   Setter set_;
 };
 
+class Chain;
+
+/// Where a command stands among those that `then` joins.
+struct Place {
+  Chain* chain = nullptr;
+  bool is_first = true;
+  bool is_last = true;
+};
+
 /// The options of one command, or of the program. Names are as "-o,--output", or "IN" for a positional.
 class Options {
  public:
-  explicit Options(CLI::App& app) : app_(&app) {}
+  Options(CLI::App& app, const Place& place) : app_(&app), place_(place) {}
 
-  [[nodiscard]] Options command(const std::string& name, const std::string& summary);
+  /// `example` is what follows "clkit " in a line that --help shows.
+  [[nodiscard]] Options command(const std::string& name, const std::string& summary,
+                                const std::string& example = {});
   /// Options added through the result are listed apart in --help, and are no part of settings().
   [[nodiscard]] Options common() const;
 
   Option add(const std::string& names, const std::string& placeholder, const std::string& help, Setter set);
   void flag(const std::string& names, const std::string& help, bool& target);
-  /// An option that so far has a single value, accepted so that scripts can spell it out.
-  void fixed(const std::string& names, const std::string& help, const std::string& value);
   template <class T>
   Option choice(const std::string& names, const std::string& help, T& target,
                 std::vector<std::pair<std::string, std::type_identity_t<T>>> choices) {
@@ -65,16 +74,27 @@ class Options {
 
   /// What to do once the whole line has been parsed, if this command was on it.
   void on_run(std::function<void()> run);
-  /// The command with the values in force, defaults included, and its files without their folders.
+  /// The same for a command that can be part of a chain.
+  void on_link(std::function<void()> run);
+  [[nodiscard]] const Place& place() const { return place_; }
+
+  /// Once all operands are added, lets the first be given many times, before the second if there is one.
+  void repeat_first_operand();
+  [[nodiscard]] std::vector<std::string> first_operands() const;
+
+  [[nodiscard]] std::string name() const;
+  /// What follows the command and its inputs: the values in force, defaults included, and files without their
+  /// folders.
   [[nodiscard]] std::string settings() const;
 
  private:
   CLI::App* app_;
+  Place place_;
   const char* group_ = "Options";
 };
 
-/// Lets `declare` add the commands, then runs the chosen one or prints the help or version asked for.
-void run_command_line(int argc, char** argv, const std::function<void(Options)>& declare);
+/// Lets `declare` add the commands, then runs the chosen ones or prints the help or version asked for.
+void run_command_line(int argc, char** argv, Chain& chain, const std::function<void(Options)>& declare);
 
 std::vector<std::string> comma_separated(const std::string& text);
 
@@ -95,6 +115,8 @@ Setter store_list(std::vector<T>& target, Parse parse) {
 double to_number(const std::string& text);
 double to_finite(const std::string& text);
 Index to_integer(const std::string& text, Index lowest, Index highest);
+/// Such as 512M or 1.5GiB. All units are powers of 1024.
+Index to_bytes(const std::string& text);
 /// NumPy's numbering, where -1 is the last.
 int to_axis(const std::string& text);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
@@ -29,15 +30,31 @@ class Report {
   /// A line of the result, seen only without --json.
   void add_line(const std::string& line) { text_ += line + '\n'; }
   /// Something the user should know, for stderr.
-  void add_notice(std::string notice) { notices_.push_back(std::move(notice)); }
+  void add_notice(const std::string& notice) { add_notice({}, notice); }
+  /// The same about a file. Files with the same notice share one line.
+  void add_notice(const std::string& name, const std::string& notice);
+
+  /// What has been added so far becomes one entry of the field "files".
+  void end_file(const std::string& name);
+  [[nodiscard]] bool has_files() const { return !files_.empty(); }
+  /// Drops the fields and lines of a rehearsal.
+  void forget_results();
 
   /// Nothing is printed before this call, so that a failed command prints only its error.
   void print() const;
 
  private:
+  struct Notice {
+    std::string text;
+    std::string first_name;
+    std::set<std::string> names;
+  };
+
   Record fields_;
   std::string text_;
-  std::vector<std::string> notices_;
+  std::vector<Record> files_;
+  std::string files_text_;
+  std::vector<Notice> notices_;
 };
 
 }  // namespace clkit::cli

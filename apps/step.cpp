@@ -1,46 +1,13 @@
 #include "step.hpp"
 
+#include <cmath>
 #include <set>
 
+#include "chain.hpp"
+#include "clkit/io/frames.hpp"
+#include "clkit/stream/files.hpp"
+
 namespace clkit::cli {
-namespace {
-
-struct Invocation {
-  std::string input_path;
-  std::string output_path;
-  Job job;
-};
-
-void run_step(Job& job, io::Reader& input, const Step& step, const std::string& output_path) {
-  io::Writer& writer =
-      job.reserve_output(output_path, step.output.shape, job.real_type(), step.output.header);
-  job.in_precision([&]<class T>(T) {
-    const View<T> result = step.transform(job.queue(), View<T>(job.upload<T>(input, input.info().shape)));
-    job.download(result, writer);
-  });
-  job.report().add({"output", output_path});
-  job.report().add({"shape", step.output.shape});
-}
-
-void run(StepCommand& command, Invocation& invocation, const std::string& settings) {
-  auto& [input_path, output_path, job] = invocation;
-  command.check_usage();
-  if (command.writes_array() == output_path.empty()) {
-    throw UsageError(output_path.empty() ? "-o FILE is required"
-                                         : "-o: with these options there is no array to write");
-  }
-  io::Reader& input = job.open_input(input_path);
-  job.record_settings(settings);
-  job.report().add({"input", input_path});
-  if (command.writes_array()) {
-    run_step(job, input, command.plan(job, array_info(input)), output_path);
-  } else {
-    command.summarize(job, input);
-  }
-  job.finish();
-}
-
-}  // namespace
 
 int ArrayInfo::checked_axis(int axis) const {
   if (axis < -rank() || axis >= rank())
@@ -57,8 +24,24 @@ void ArrayInfo::check_axes(const std::vector<int>& axes) const {
 
 void ArrayInfo::refuse(const std::string& cause) const { throw Error(fmt::format("{}: {}", name, cause)); }
 
-ArrayInfo array_info(const io::Reader& reader) {
-  return {reader.info().path, reader.info().shape, reader.info().header};
+stream::Port Data::input_port(Job& job) const {
+  if (reader == nullptr) return store;
+  return job.in_precision([&]<class T>(T) { return stream::input_from<T>(*reader, job.queue().device()); });
+}
+
+ArrayInfo array_info(const io::FileInfo& info) {
+  return {info.path, info.shape, info.header, info.type.kind == io::NumberKind::complex,
+          info.type.is_integer() ? std::abs(info.type.scale) : 0};
+}
+
+Shape without_leading_ones(Shape shape) {
+  shape.erase(shape.begin(),
+              std::find_if(shape.begin(), shape.end() - 1, [](Index extent) { return extent > 1; }));
+  return shape;
+}
+
+bool ends_with(const Shape& shape, const Shape& last_axes) {
+  return last_axes.size() <= shape.size() && std::equal(last_axes.rbegin(), last_axes.rend(), shape.rbegin());
 }
 
 Setter store_output(std::string& path) {
@@ -75,15 +58,37 @@ Setter store_axes(std::vector<int>& axes) {
   };
 }
 
+Setter store_numbers(std::vector<double>& numbers) {
+  return [&numbers](const std::string& text) {
+    for (const std::string& line :
+         text.starts_with('@') ? io::read_file_list(text.substr(1)) : std::vector{text}) {
+      if (text.starts_with('@') && line.find(',') != line.npos)
+        throw Error("'" + line + "' is not one number with a decimal point");
+      store_list(numbers, to_finite)(line);
+    }
+  };
+}
+
 void add_step_command(Options options, const std::shared_ptr<StepCommand>& command) {
-  const auto invocation = std::make_shared<Invocation>();
-  options.add("IN", "FILE", "A FITS or .npy file", store(invocation->input_path)).required();
+  const Place& place = options.place();
+  if (place.is_first)
+    options
+        .add("IN", "FILE", "One array file or many; @FILE stands for those it lists",
+             [](const std::string&) {})
+        .required();
   command->declare(options);
-  options.common().add("-o,--output", "FILE", "The result, as .fits or .npy",
-                       store_output(invocation->output_path));
-  invocation->job.declare_file_options(options);
-  invocation->job.declare_device_options(options);
-  options.on_run([=] { run(*command, *invocation, options.settings()); });
+  if (place.is_first) options.repeat_first_operand();
+  const auto output = std::make_shared<std::string>();
+  options.common().add("-o,--output", "FILE",
+                       "The result, in the format of its extension; for many results, a folder such as out/",
+                       store(*output));
+  place.chain->job().declare_file_options(options);
+  place.chain->job().declare_device_options(options);
+  options.on_link([=] {
+    if (place.is_first) place.chain->set_inputs(options.first_operands());
+    place.chain->append({command, options.name(), options.settings(), *output});
+    if (place.is_last) place.chain->run();
+  });
 }
 
 }  // namespace clkit::cli

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <tuple>
-
 #include "job.hpp"
 
 namespace clkit::cli {
@@ -13,8 +11,12 @@ struct ArrayInfo {
   std::string name;  ///< For messages.
   Shape shape;
   io::Header header;
+  bool is_complex = false;
+  double count_size = 0;  ///< What one count is worth, if the values are straight from files of integers.
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
+  /// The axes before the last two.
+  [[nodiscard]] Shape planes() const { return {shape.begin(), shape.end() - std::min(rank(), 2)}; }
   /// `axis` counted from 0; throws if there is no such axis.
   [[nodiscard]] int checked_axis(int axis) const;
   /// Throws unless these are distinct axes.
@@ -29,28 +31,69 @@ struct ArrayInfo {
   }
 };
 
-/// Device work in either precision, from a lambda `<class T>(Queue&, View<T> input) -> View<T>`.
-/// It may overwrite its input and return it.
-class Transform {
- public:
-  template <class Lambda>
-  Transform(const Lambda& lambda) : functions_(lambda, lambda) {}
+/// Where a step's input or result is: in a file, or in a store between two steps of a chain.
+struct Data {
+  io::Reader* reader = nullptr;
+  io::Writer* writer = nullptr;
+  stream::Port store = {};
+  io::OutputFile* table = nullptr;           ///< For Product::table, if there is a -o.
+  std::function<void(Index)> on_moved = {};  ///< Is told the number of elements, for the progress bar.
 
+  /// For a pipeline to read.
+  [[nodiscard]] stream::Port input_port(Job& job) const;
+
+  /// T is the working type, or its complex form if the array is complex. These refer to this object.
   template <class T>
-  View<T> operator()(Queue& queue, View<T> input) const {
-    return std::get<Function<T>>(functions_)(queue, std::move(input));
+  [[nodiscard]] stream::Source<T> source() const {
+    return [this](Index first, std::span<T> values) {
+      reader ? reader->read(first, values)
+             : store.read(first * Index{sizeof(T)}, std::as_writable_bytes(values));
+      if (on_moved) on_moved(std::ssize(values));
+    };
   }
-
- private:
   template <class T>
-  using Function = std::function<View<T>(Queue&, View<T>)>;
-  std::tuple<Function<float>, Function<double>> functions_;
+  [[nodiscard]] stream::Sink<T> sink() const {
+    return [this](Index first, std::span<const T> values) {
+      writer ? writer->write(first, values) : store.write(first * Index{sizeof(T)}, std::as_bytes(values));
+      if (on_moved) on_moved(std::ssize(values));
+    };
+  }
 };
 
-/// A checked plan to turn one device array into another.
+/// A file with the shape of the step's input, or of its last axes. Blocks lack its leading axes of length 1.
+struct SideInput {
+  io::Reader* reader;
+  bool is_mask = false;  ///< Blocks hold a byte for each element, 1 where it is not 0.
+};
+
+/// A file with the shape of the step's result. Blocks have no view of it if the path is empty.
+struct SideOutput {
+  std::string path;
+  io::Header header;
+  bool is_count = false;  ///< int64, and not the working type.
+};
+
+/// A checked plan to turn one array into another. It has `plan`, `whole` or both.
 struct Step {
   ArrayInfo output;
-  Transform transform;
+
+  // Real arrays a block at a time; see stream::Operation. Neighbours in a chain share their blocks.
+  std::vector<stream::AxisUse> axes = {};
+  stream::Planner plan = {};
+  bool in_place = false;
+  std::vector<SideInput> more_inputs = {};
+  std::vector<SideOutput> more_outputs = {};
+  /// A pass over the input that the blocks depend on.
+  std::function<void(const Data& input)> prepare = {};
+
+  /// Moves the data itself, within Job::budget(). Used if there is no `plan`, or its blocks do not fit.
+  std::function<void(const Data& input, const Data& output)> whole = {};
+};
+
+enum class Product {
+  array,   ///< For -o or the next command.
+  table,   ///< CSV for -o, if that is given.
+  report,  ///< Only the report.
 };
 
 /// A command that reads one array and, as a rule, writes one.
@@ -58,30 +101,58 @@ class StepCommand {
  public:
   virtual ~StepCommand() = default;
   virtual void declare(Options& options) = 0;
-  /// Checks all that can be checked, and works out the result's shape and header, without a device.
+  /// Checks all that can be checked, and works out the result's shape and header, without a device. With
+  /// many inputs it is called more than once for each, and only the latest step is run.
   virtual Step plan(Job& job, const ArrayInfo& input) = 0;
 
   /// Throws UsageError if the options do not go together.
   virtual void check_usage() const {}
-  /// A command that only reports, under the options given, says so here and overrides summarize().
-  [[nodiscard]] virtual bool writes_array() const { return true; }
-  virtual void summarize(Job&, io::Reader&) {}
+  /// Under the options given. Anything but an array comes from Step::whole.
+  [[nodiscard]] virtual Product product() const { return Product::array; }
+  [[nodiscard]] virtual bool takes_complex() const { return false; }
+  /// Whether many inputs are the frames of one array, and not one job each.
+  [[nodiscard]] virtual bool joins_inputs() const { return false; }
+  /// Whether survey() is to see every input before plan() sees any. It does for joined inputs.
+  [[nodiscard]] virtual bool surveys() const { return false; }
+  virtual void survey(const ArrayInfo&) {}
 };
 
+/// Adds the inputs and the common options, and lets the command be part of a chain.
 void add_step_command(Options options, const std::shared_ptr<StepCommand>& command);
 
-ArrayInfo array_info(const io::Reader& reader);
+ArrayInfo array_info(const io::FileInfo& info);
+inline ArrayInfo array_info(const io::Reader& reader) { return array_info(reader.info()); }
+Shape without_leading_ones(Shape shape);
+bool ends_with(const Shape& shape, const Shape& last_axes);
+
 /// Stores an output's name, once it is known to have a format.
 Setter store_output(std::string& path);
 /// Stores the one to three axes of a vector field.
 Setter store_axes(std::vector<int>& axes);
+/// Stores finite numbers, given with commas or as @FILE with one a line.
+Setter store_numbers(std::vector<double>& numbers);
 
-/// Runs a library plan into a new array of its output shape.
-template <class Plan, class T>
-View<T> apply_plan(Plan plan, Queue& queue, const View<T>& input) {
-  Array<T> output{queue.context(), plan.output_shape()};
-  plan(queue, input, output);
-  return output;
+/// A planner in the working precision, from a lambda `<class T>(T, Queue&, const Shape&)` that returns a
+/// function of `(Queue&, const stream::Block&)`. That may own plans.
+template <class Make>
+stream::Planner planner(const Job& job, Make make) {
+  return [&job, make](Queue& queue, const Shape& shape) {
+    return job.in_precision([&](auto real) -> stream::BlockFunction {
+      auto made = make(real, queue, shape);
+      const auto function = std::make_shared<decltype(made)>(std::move(made));
+      return [function](Queue& on, const stream::Block& block) { (*function)(on, block); };
+    });
+  };
+}
+
+/// The same for a library plan made as `Plan<T>{queue, shape, settings...}`, with one input and one output.
+template <template <class> class Plan, class... Settings>
+stream::Planner planner_of(const Job& job, const Settings&... settings) {
+  return planner(job, [=]<class T>(T, Queue& queue, const Shape& shape) {
+    return [plan = Plan<T>{queue, shape, settings...}](Queue& on, const stream::Block& block) mutable {
+      plan(on, block.input<T>(), block.output<T>());
+    };
+  });
 }
 
 template <class T>

@@ -50,13 +50,8 @@ class BeamCommand final : public StepCommand {
     report_change(job.report(), input.name, change);
     smoothing_.gain = change.gain;
     return {{input.name, input.shape, change.header},
-            [this, change]<class T>(Queue& queue, View<T> image) -> View<T> {
-              if (change.kernel.major == 0) return image;
-              GaussianSmoothing<T> smooth{queue, image.shape(), change.covariance, smoothing_};
-              Array<T> smoothed{queue.context(), image.shape()};
-              smooth(queue, image, smoothed);
-              return smoothed;
-            }};
+            stream::same_axes(input.rank(), 2),
+            planner_of<GaussianSmoothing>(job, change.covariance, smoothing_)};
   }
 
   BeamRequest request_;
@@ -66,7 +61,8 @@ class BeamCommand final : public StepCommand {
 }  // namespace
 
 void add_beam(Options program) {
-  add_step_command(program.command("beam", "Smooth with a Gaussian, keeping the beam cards and units right"),
+  add_step_command(program.command("beam", "Smooth with a Gaussian, keeping the beam cards and units right",
+                                   "beam cube.fits --target common -o smooth.fits"),
                    std::make_shared<BeamCommand>());
 }
 

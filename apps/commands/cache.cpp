@@ -43,6 +43,13 @@ void clear(Report& report) {
   report.print();
 }
 
+template <class Plan, class T>
+View<T> apply_plan(Plan plan, Queue& queue, const View<T>& input) {
+  Array<T> output{queue.context(), plan.output_shape()};
+  plan(queue, input, output);
+  return output;
+}
+
 // Plans are run as well as made, because some drivers finish compiling only at the first launch.
 template <class T>
 void run_operations(Queue& queue, const Shape& shape) {
@@ -81,11 +88,13 @@ void add_report_command(Options options, void (*run)(Report&)) {
 }  // namespace
 
 void add_cache(Options program) {
-  Options cache = program.command("cache", "List, clear or warm the cache of compiled programs");
-  add_report_command(cache.command("list", "Show the cached programs"), list);
-  add_report_command(cache.command("clear", "Remove the cached programs"), clear);
+  Options cache = program.command("cache", "List, clear or warm the cache of compiled programs",
+                                  "cache warm --shape 4096,4096");
+  add_report_command(cache.command("list", "Show the cached programs", "cache list --json"), list);
+  add_report_command(cache.command("clear", "Remove the cached programs", "cache clear"), clear);
 
-  Options options = cache.command("warm", "Compile the programs for arrays of one shape ahead of their use");
+  Options options = cache.command("warm", "Compile the programs for arrays of one shape ahead of their use",
+                                  "cache warm --shape 64,4096,4096");
   const auto job = std::make_shared<Job>();
   const auto shape = std::make_shared<Shape>();
   const auto to_extent = [](const std::string& text) { return to_integer(text, 1, Index{1} << 30); };

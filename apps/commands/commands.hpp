@@ -14,6 +14,7 @@ void add_divergence(Options program);
 void add_gradient(Options program);
 void add_scale(Options program);
 void add_sigma_clip(Options program);
+void add_stack(Options program);
 
 inline void declare_engine(Options& options, FftEngine& engine) {
   options

@@ -68,11 +68,14 @@ class ConvolveCommand final : public StepCommand {
     }
     return {{input.name, shape,
              input.naming_errors([&] { return shifted_header(input, kernel.shape, settings_); })},
-            [this, kernel]<class T>(Queue& queue, View<T> image) {
+            stream::same_axes(input.rank(), static_cast<int>(without_leading_ones(kernel.shape).size())),
+            planner(job, [this, kernel]<class T>(T, Queue& queue, const Shape& block_shape) {
               const std::vector<T> taps(kernel_.begin(), kernel_.end());
-              return apply_plan(Convolution<T>{queue, image.shape(), taps, kernel.shape, settings_}, queue,
-                                image);
-            }};
+              return [plan = Convolution<T>{queue, block_shape, taps, kernel.shape, settings_}](
+                         Queue& on, const stream::Block& block) mutable {
+                plan(on, block.input<T>(), block.output<T>());
+              };
+            })};
   }
 
   // The plan would refuse these too, but only once the device is open.
@@ -98,7 +101,8 @@ class ConvolveCommand final : public StepCommand {
 }  // namespace
 
 void add_convolve(Options program) {
-  add_step_command(program.command("convolve", "Convolve or correlate each plane with a kernel"),
+  add_step_command(program.command("convolve", "Convolve or correlate each plane with a kernel",
+                                   "convolve image.fits psf.fits --normalize -o blurred.fits"),
                    std::make_shared<ConvolveCommand>());
 }
 

@@ -42,7 +42,8 @@ void list(Report& report, const std::string& selector) {
 }  // namespace
 
 void add_devices(Options program) {
-  Options options = program.command("devices", "List the OpenCL devices; * marks the one that would be used");
+  Options options = program.command("devices", "List the OpenCL devices; * marks the one that would be used",
+                                    "devices --json");
   const auto report = std::make_shared<Report>();
   const auto selector = std::make_shared<std::string>();
   declare_device_option(options, *selector);

@@ -12,7 +12,7 @@ class DivergenceCommand final : public StepCommand {
                 store_axes(axes_));
   }
 
-  Step plan(Job&, const ArrayInfo& input) override {
+  Step plan(Job& job, const ArrayInfo& input) override {
     const Index components = input.shape.front();
     if (components > std::min(3, input.rank() - 1) || (!axes_.empty() && components != std::ssize(axes_))) {
       input.refuse(fmt::format("the first axis of shape {} must hold one component for each of {}",
@@ -22,9 +22,11 @@ class DivergenceCommand final : public StepCommand {
     ArrayInfo output{input.name, {input.shape.begin() + 1, input.shape.end()}, input.header};
     output.check_axes(axes_);
     io::remove_axis(output.header, input.shape, 0);
-    return {output, [this]<class T>(Queue& queue, View<T> field) {
-              return apply_plan(Divergence<T>{queue, field.shape(), axes_}, queue, field);
-            }};
+    std::vector<stream::AxisUse> uses = stream::same_axes(input.rank());
+    uses.erase(uses.begin());
+    for (int n = 0; n < components; ++n)
+      uses[output.checked_axis(axes_.empty() ? -1 - n : axes_[n])].halo = 1;
+    return {output, uses, planner_of<Divergence>(job, axes_)};
   }
 
   std::vector<int> axes_;
@@ -35,7 +37,8 @@ class DivergenceCommand final : public StepCommand {
 void add_divergence(Options program) {
   add_step_command(
       program.command("divergence",
-                      "Backward differences summed over the first axis: minus the gradient's adjoint"),
+                      "Backward differences summed over the first axis: minus the gradient's adjoint",
+                      "gradient image.fits then divergence -o laplacian.fits"),
       std::make_shared<DivergenceCommand>());
 }
 

@@ -12,14 +12,16 @@ class GradientCommand final : public StepCommand {
                 store_axes(axes_));
   }
 
-  Step plan(Job&, const ArrayInfo& input) override {
+  Step plan(Job& job, const ArrayInfo& input) override {
     input.check_axes(axes_);
-    ArrayInfo output = input;
-    output.shape.insert(output.shape.begin(), axes_.empty() ? std::min(input.rank(), 2) : std::ssize(axes_));
-    io::prepend_axis(output.header, input.shape);
-    return {output, [this]<class T>(Queue& queue, View<T> array) {
-              return apply_plan(Gradient<T>{queue, array.shape(), axes_}, queue, array);
-            }};
+    const int components = axes_.empty() ? std::min(input.rank(), 2) : static_cast<int>(axes_.size());
+    Step step{input, stream::same_axes(input.rank()), planner_of<Gradient>(job, axes_)};
+    for (int n = 0; n < components; ++n)
+      step.axes[input.checked_axis(axes_.empty() ? -1 - n : axes_[n])].halo = 1;
+    step.axes.emplace(step.axes.begin());
+    step.output.shape.insert(step.output.shape.begin(), components);
+    io::prepend_axis(step.output.header, input.shape);
+    return step;
   }
 
   std::vector<int> axes_;
@@ -29,7 +31,8 @@ class GradientCommand final : public StepCommand {
 
 void add_gradient(Options program) {
   add_step_command(
-      program.command("gradient", "Forward differences, with the components along a new first axis"),
+      program.command("gradient", "Forward differences, with the components along a new first axis",
+                      "gradient image.fits -o field.fits"),
       std::make_shared<GradientCommand>());
 }
 

@@ -7,27 +7,36 @@ namespace {
 
 class ScaleCommand final : public StepCommand {
   void declare(Options& options) override {
-    options.add("--by", "F[,F...]", "One factor, or one for each plane", store_list(factors_, to_finite))
+    options
+        .add("--by", "F[,F...]", "One factor, or one for each plane; or @FILE with one a line",
+             store_numbers(factors_))
         .required();
   }
 
   Step plan(Job& job, const ArrayInfo& input) override {
-    const Index planes = element_count({input.shape.begin(), input.shape.end() - std::min(input.rank(), 2)});
+    const Index planes = element_count(input.planes());
     if (factors_.size() > 1 && std::ssize(factors_) != planes) {
       input.refuse(fmt::format("has {} plane{}, but --by gives {} factors", planes, planes > 1 ? "s" : "",
                                factors_.size()));
     }
     for (const double factor : factors_) job.check_representable("--by", factor);
-    return {input, [this]<class T>(Queue& queue, View<T> array) {
-              const std::vector<T> factors(factors_.begin(), factors_.end());
-              Scale<T> scale{queue};
-              if (factors.size() == 1) {
-                scale(queue, array, factors[0]);
-              } else {
-                scale(queue, array, queue.upload(factors, {std::ssize(factors)}));
-              }
-              return array;
-            }};
+    const auto make = [this, all = input.planes()]<class T>(T, Queue& queue, const Shape&) {
+      const View<T> factors = factors_.size() > 1
+                                  ? queue.upload(std::vector<T>(factors_.begin(), factors_.end()), all)
+                                  : Array<T>{};
+      return [this, factors, scale = Scale<T>{queue}](Queue& on, const stream::Block& block) mutable {
+        const View<T> array = block.input<T>();
+        if (!factors) return scale(on, array, static_cast<T>(factors_[0]));
+        View<T> own = factors;
+        for (int axis = 0; axis < own.rank(); ++axis)
+          own = own.sliced(axis, block.corner[axis], array.extent(axis));
+        scale(on, array, own);
+      };
+    };
+    return {.output = input,
+            .axes = stream::same_axes(input.rank()),
+            .plan = planner(job, make),
+            .in_place = true};
   }
 
   std::vector<double> factors_;
@@ -36,7 +45,8 @@ class ScaleCommand final : public StepCommand {
 }  // namespace
 
 void add_scale(Options program) {
-  add_step_command(program.command("scale", "Multiply by one factor, or by one for each plane"),
+  add_step_command(program.command("scale", "Multiply by one factor, or by one for each plane",
+                                   "scale cube.fits --by 1,0.5,0.25 -o scaled.fits"),
                    std::make_shared<ScaleCommand>());
 }
 

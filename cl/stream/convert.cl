@@ -1,5 +1,5 @@
-// Turns a file's bytes into values, and back. The stored type is an argument, so one program serves all files.
-// Buffers are padded to whole lanes, and `count` counts lanes.
+// Turns a file's bytes into values, and back. The stored type is an argument, so one program serves all
+// files. Buffers are padded to whole lanes, and `count` counts lanes.
 #include "runtime/lanes.cl"
 
 // The file's reader on the host rounds the product before it adds.
@@ -12,23 +12,24 @@ typedef VECTOR_OF(ulong) long_words;
 #define AS(type, value) PASTE(as_, VECTOR_OF(type))(value)
 #define LOAD(type, pointer, i) (((global const VECTOR_OF(type)*)(pointer))[i])
 
-#define FOR_EACH_LANE(i, count)                                                                            \
-  for (long i = get_group_id(0) * (GROUP_SIZE * REPEATS) + get_local_id(0), turn = 0; turn < REPEATS && i < count; \
-       i += GROUP_SIZE, ++turn)
+#define FOR_EACH_LANE(i, count)                                                       \
+  for (long i = get_group_id(0) * (GROUP_SIZE * REPEATS) + get_local_id(0), turn = 0; \
+       turn < REPEATS && i < count; i += GROUP_SIZE, ++turn)
 
 INLINE words reversed(words bits) {
   return bits << 24 | (bits & 0xff00u) << 8 | (bits >> 8 & 0xff00u) | bits >> 24;
 }
 
 INLINE long_words long_reversed(long_words bits) {
-  return CONVERT(ulong, reversed(CONVERT(uint, bits))) << 32 | CONVERT(ulong, reversed(CONVERT(uint, bits >> 32)));
+  return CONVERT(ulong, reversed(CONVERT(uint, bits))) << 32 |
+         CONVERT(ulong, reversed(CONVERT(uint, bits >> 32)));
 }
 
 kernel REQUIRE_GROUP_SIZE void swap_bytes(global uchar* data, long count, int bytes) {
   if (bytes == 4) {
-    FOR_EACH_LANE(i, count) ((global words*)data)[i] = reversed(LOAD(uint, data, i));
+    FOR_EACH_LANE(i, count)((global words*)data)[i] = reversed(LOAD(uint, data, i));
   } else {
-    FOR_EACH_LANE(i, count) ((global long_words*)data)[i] = long_reversed(LOAD(ulong, data, i));
+    FOR_EACH_LANE(i, count)((global long_words*)data)[i] = long_reversed(LOAD(ulong, data, i));
   }
 }
 
@@ -48,9 +49,10 @@ typedef struct {
 } StoredType;
 
 #if HAS_DOUBLE
-#define VALUE_OF(number, type)                                                                            \
-  ((type).is_scaled ? CONVERT(REAL, as_double((type).zero) + as_double((type).scale) * CONVERT(double, number)) \
-                    : CONVERT(REAL, number))
+#define VALUE_OF(number, type)                                                                     \
+  ((type).is_scaled                                                                                \
+       ? CONVERT(REAL, as_double((type).zero) + as_double((type).scale) * CONVERT(double, number)) \
+       : CONVERT(REAL, number))
 #define VALUE_OF_DOUBLE(bits, type) VALUE_OF(AS(double, bits), type)
 #else
 #define VALUE_OF(number, type) CONVERT(REAL, number)
@@ -79,7 +81,8 @@ INLINE lane decode_long_words(long_words bits, StoredType type) {
 }
 
 // `values` may be `stored` itself if their elements have one size.
-kernel REQUIRE_GROUP_SIZE void decode(global const uchar* stored, global lane* values, long count, StoredType type) {
+kernel REQUIRE_GROUP_SIZE void decode(global const uchar* stored, global lane* values, long count,
+                                      StoredType type) {
   if (type.bytes == 8) {
     FOR_EACH_LANE(i, count) values[i] = decode_long_words(LOAD(ulong, stored, i), type);
   } else {

@@ -22,10 +22,6 @@ Index files_to_keep_open() {
              : 0;
 }
 
-Shape frame_shape(const Shape& shape) {
-  return {shape.end() - std::min<Index>(std::ssize(shape), 2), shape.end()};
-}
-
 struct File {
   File(const FileInfo& info, Index elements_before)
       : path(info.path), shape(info.shape), first(elements_before) {}
@@ -45,13 +41,8 @@ class FramesReader final : public Reader {
 
   void add(std::unique_ptr<Reader> reader) {
     const FileInfo& next = reader->info();
-    if (files_.empty()) start_with(next);
     FileInfo& all = mutable_info();
-    const Shape frame = frame_shape(files_.empty() ? next.shape : files_.front().shape);
-    if (frame_shape(next.shape) != frame) {
-      throw Error(fmt::format("{}: has frames of shape {}, but those of {} are {}", next.path,
-                              to_string(frame_shape(next.shape)), all.path, to_string(frame)));
-    }
+    if (files_.empty()) all = {next.path, {}, next.type, next.header, {}, Access::stored};
     if (next.type.kind == NumberKind::complex) throw Error(next.path + ": complex frames cannot be stacked");
     // The locks let threads share readers that could not be shared otherwise.
     const bool stays_stored = next.access == Access::stored && next.type == all.type;
@@ -60,10 +51,10 @@ class FramesReader final : public Reader {
                                                                       : Access::concurrent);
     if (next.type.needs_double() && !all.type.needs_double()) all.type = next.type;
 
-    File& file = files_.emplace_back(next, element_count(all.shape));
-    const Index frames = element_count(next.shape) / element_count(frame);
-    all.shape[0] += frames;
-    file.stays_open = frames > 8 && std::ssize(files_) <= most_open_;
+    const Index earlier_frames = all.shape.empty() ? 0 : all.shape[0];
+    File& file = files_.emplace_back(next, all.shape.empty() ? 0 : element_count(all.shape));
+    all.shape = with_frames(all.shape, all.path, next.shape, next.path);
+    file.stays_open = all.shape[0] - earlier_frames > 8 && std::ssize(files_) <= most_open_;
     if (auto* plain = dynamic_cast<PlainReader*>(reader.get())) {
       plain->forget_header();
       if (std::ssize(files_) > most_open_) plain->close_between_reads();
@@ -73,12 +64,6 @@ class FramesReader final : public Reader {
   }
 
  private:
-  void start_with(const FileInfo& first) {
-    FileInfo& all = mutable_info() = {first.path, frame_shape(first.shape), first.type, first.header};
-    all.shape.insert(all.shape.begin(), 0);
-    all.access = Access::stored;
-  }
-
   /// Calls `use(file, its first element, count, elements before)` for each file that holds part of the range.
   template <class Use>
   void for_each_file(Index first, Index count, Use use) {
@@ -125,6 +110,17 @@ class FramesReader final : public Reader {
 };
 
 }  // namespace
+
+Shape with_frames(const Shape& stack, const std::string& first_name, const Shape& added,
+                  const std::string& name) {
+  Shape shape(added.end() - std::min<Index>(std::ssize(added), 2), added.end());
+  if (!stack.empty() && !std::equal(shape.begin(), shape.end(), stack.begin() + 1, stack.end())) {
+    throw Error(fmt::format("{}: has frames of shape {}, but those of {} are {}", name, to_string(shape),
+                            first_name, to_string({stack.begin() + 1, stack.end()})));
+  }
+  shape.insert(shape.begin(), (stack.empty() ? 0 : stack[0]) + element_count(added) / element_count(shape));
+  return shape;
+}
 
 std::unique_ptr<Reader> open_frames(const std::vector<std::string>& paths, const ReadOptions& options,
                                     const std::function<void(const FileInfo&)>& inspect) {

@@ -63,6 +63,7 @@ void Queue::record(std::string_view name, Index bytes, const std::function<cl_in
 }
 
 void Queue::record_between_markers(std::string_view name, Index bytes, const std::function<void()>& enqueue) {
+  if (context_.is_dry_run()) return;
   if (!profiler_) return enqueue();
   const auto mark = [this] {
     cl_event event = nullptr;

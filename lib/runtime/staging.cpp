@@ -9,15 +9,18 @@ bool is_host_memory(const Device& device) { return device.kind == DeviceKind::cp
 
 Handle<cl_command_queue> queue_like(const Queue& queue) {
   cl_command_queue_properties properties = 0;
-  check(clGetCommandQueueInfo(queue.native(), CL_QUEUE_PROPERTIES, sizeof properties, &properties, nullptr), "query a queue");
+  check(clGetCommandQueueInfo(queue.native(), CL_QUEUE_PROPERTIES, sizeof properties, &properties, nullptr),
+        "query a queue");
   cl_int status = CL_SUCCESS;
-  cl_command_queue created = clCreateCommandQueue(queue.context().native(), queue.device().id, properties, &status);
+  cl_command_queue created =
+      clCreateCommandQueue(queue.context().native(), queue.device().id, properties, &status);
   check(status, "create a queue for copies");
   return own(created, clReleaseCommandQueue);
 }
 
 /// As Queue::record(), for a call whose event is needed with or without a profile.
-Handle<cl_event> record_event(Queue& queue, std::string_view name, Index bytes, const std::function<cl_int(cl_event*)>& enqueue) {
+Handle<cl_event> record_event(Queue& queue, std::string_view name, Index bytes,
+                              const std::function<cl_int(cl_event*)>& enqueue) {
   cl_event event = nullptr;
   queue.record(name, bytes, [&](cl_event* profiled) {
     const cl_int status = enqueue(&event);
@@ -43,7 +46,8 @@ StagingBlock::StagingBlock(Queue& queue, CopyQueues copies, Index bytes)
   queue_ = own(queue.native(), clReleaseCommandQueue);
   if (!is_host_memory(queue.device())) {
     cl_int status = CL_SUCCESS;
-    cl_mem created = clCreateBuffer(queue.context().native(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status);
+    cl_mem created = clCreateBuffer(queue.context().native(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                    bytes, nullptr, &status);
     check(status, "allocate " + std::to_string(bytes) + " bytes of pinned memory");
     pinned_ = own(created, clReleaseMemObject);
   }
@@ -56,16 +60,21 @@ StagingBlock::~StagingBlock() {
     clFinish(copies_.upload.get());
     clFinish(copies_.download.get());
   }
-  if (host_ != nullptr) clEnqueueUnmapMemObject(queue_.get(), (pinned_ ? pinned_ : device_.buffer).get(), host_, 0, nullptr, nullptr);
+  if (host_ != nullptr)
+    clEnqueueUnmapMemObject(queue_.get(), (pinned_ ? pinned_ : device_.buffer).get(), host_, 0, nullptr,
+                            nullptr);
   clFinish(queue_.get());
 }
 
-Index StagingBlock::pinned_bytes(const Device& device, Index bytes) { return is_host_memory(device) ? 0 : bytes; }
+Index StagingBlock::pinned_bytes(const Device& device, Index bytes) {
+  return is_host_memory(device) ? 0 : bytes;
+}
 
 void StagingBlock::map(Queue& queue, cl_mem buffer) {
   cl_int status = CL_SUCCESS;
   cl_event event = nullptr;
-  void* mapped = clEnqueueMapBuffer(queue.native(), buffer, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, device_.bytes(), 0, nullptr, &event, &status);
+  void* mapped = clEnqueueMapBuffer(queue.native(), buffer, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                    device_.bytes(), 0, nullptr, &event, &status);
   check(status, "map a block");
   host_ = static_cast<std::byte*>(mapped);
   returned_ = own(event, clReleaseEvent);
@@ -74,11 +83,14 @@ void StagingBlock::map(Queue& queue, cl_mem buffer) {
 
 void StagingBlock::to_device(Queue& queue, Index bytes) {
   if (!pinned_) {
-    return check(clEnqueueUnmapMemObject(queue.native(), device_.buffer.get(), std::exchange(host_, nullptr), 0, nullptr, nullptr), "unmap a block");
+    return check(clEnqueueUnmapMemObject(queue.native(), device_.buffer.get(), std::exchange(host_, nullptr),
+                                         0, nullptr, nullptr),
+                 "unmap a block");
   }
   if (bytes == 0) return;
   const Handle<cl_event> uploaded = record_event(queue, "upload", bytes, [&](cl_event* event) {
-    return clEnqueueWriteBuffer(copies_.upload.get(), device_.buffer.get(), CL_FALSE, 0, bytes, host_, 0, nullptr, event);
+    return clEnqueueWriteBuffer(copies_.upload.get(), device_.buffer.get(), CL_FALSE, 0, bytes, host_, 0,
+                                nullptr, event);
   });
   flush(copies_.upload.get());
   cl_event awaited = uploaded.get();
@@ -93,7 +105,8 @@ void StagingBlock::to_host(Queue& queue, Index bytes) {
   flush(queue.native());
   if (bytes == 0) return;
   returned_ = record_event(queue, "download", bytes, [&](cl_event* event) {
-    return clEnqueueReadBuffer(copies_.download.get(), device_.buffer.get(), CL_FALSE, 0, bytes, host_, 1, &done, event);
+    return clEnqueueReadBuffer(copies_.download.get(), device_.buffer.get(), CL_FALSE, 0, bytes, host_, 1,
+                               &done, event);
   });
   flush(copies_.download.get());
 }
@@ -103,11 +116,13 @@ void StagingBlock::wait() const {
   check(clWaitForEvents(1, &event), "finish a block");
 }
 
-void copy_elements(Queue& queue, const RawView& from, Index from_first, const RawView& to, Index to_first, Index count) {
+void copy_elements(Queue& queue, const RawView& from, Index from_first, const RawView& to, Index to_first,
+                   Index count) {
   const Index size = from.element_bytes;
   queue.record("copy", 2 * count * size, [&](cl_event* event) {
-    return clEnqueueCopyBuffer(queue.native(), from.buffer.get(), to.buffer.get(), (from.layout.offset + from_first) * size,
-                               (to.layout.offset + to_first) * size, count * size, 0, nullptr, event);
+    return clEnqueueCopyBuffer(queue.native(), from.buffer.get(), to.buffer.get(),
+                               (from.layout.offset + from_first) * size, (to.layout.offset + to_first) * size,
+                               count * size, 0, nullptr, event);
   });
 }
 

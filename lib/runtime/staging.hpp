@@ -51,6 +51,7 @@ class StagingBlock {
 };
 
 /// Enqueues a copy of `count` elements between contiguous views, counted from the start of each.
-void copy_elements(Queue& queue, const RawView& from, Index from_first, const RawView& to, Index to_first, Index count);
+void copy_elements(Queue& queue, const RawView& from, Index from_first, const RawView& to, Index to_first,
+                   Index count);
 
 }  // namespace clkit

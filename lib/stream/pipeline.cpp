@@ -9,7 +9,10 @@
 namespace clkit::stream {
 namespace {
 
-Index knob(const char* name, Index fallback) { const char* v = std::getenv(name); return v ? std::atol(v) : fallback; }  // TUNE
+Index knob(const char* name, Index fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atol(v) : fallback;
+}  // TUNE
 
 // In elements. Reads are efficient from the first length on, and bearable from the second.
 constexpr Index long_run = 32 << 10;
@@ -18,7 +21,9 @@ constexpr Index largest_block_for_long_runs = 32 << 20;
 
 /// In elements. A CPU's blocks stay in its cache from reading to writing; a GPU's are cheap to pin.
 Index preferred_size(const Device& device) {
-  return knob("P_BLOCK", device.kind == DeviceKind::cpu ? std::clamp(device.compute_units / 2, 1, 8) * 1024 : 4096) << 10;
+  return knob("P_BLOCK",
+              device.kind == DeviceKind::cpu ? std::clamp(device.compute_units / 2, 1, 8) * 1024 : 4096)
+         << 10;
 }
 
 Port in_scratch(const std::shared_ptr<Scratch>& scratch, const Shape& shape, const io::StoredType& type) {
@@ -26,7 +31,8 @@ Port in_scratch(const std::shared_ptr<Scratch>& scratch, const Shape& shape, con
   return {.shape = shape,
           .type = type,
           .read = [scratch, bytes](Index position, std::span<std::byte> to) { bytes.read(position, to); },
-          .write = [scratch, bytes](Index position, std::span<const std::byte> from) { bytes.write(position, from); },
+          .write = [scratch, bytes](Index position,
+                                    std::span<const std::byte> from) { bytes.write(position, from); },
           .access = io::Access::concurrent};
 }
 
@@ -40,8 +46,13 @@ struct Division {
 /// One run of a pipeline.
 class Flow {
  public:
-  Flow(Queue& queue, const Port& input, std::span<const Operation> operations, const Port& output, const PipelineOptions& options)
-      : queue_(queue), input_(input), operations_(operations.begin(), operations.end()), output_(output), options_(options),
+  Flow(Queue& queue, const Port& input, std::span<const Operation> operations, const Port& output,
+       const PipelineOptions& options)
+      : queue_(queue),
+        input_(input),
+        operations_(operations.begin(), operations.end()),
+        output_(output),
+        options_(options),
         limits_(options.budget, queue.device()) {
     inputs_.push_back(&input_);
     for (Operation& operation : operations_) {
@@ -57,7 +68,8 @@ class Flow {
     Division division{{input_.shape, operations_}, knob("P_SLOTS", 4)};
     Blocks& blocks = division.blocks;
     while (blocks.size() > largest_block_for_long_runs && blocks.halve(short_run)) continue;
-    while (blocks.size() > preferred_size(queue_.device()) * 5 / 4 && blocks.halve(knob("P_RUN", long_run))) continue;
+    while (blocks.size() > preferred_size(queue_.device()) * 5 / 4 && blocks.halve(knob("P_RUN", long_run)))
+      continue;
     for (;;) {
       weigh(division, held_bytes);
       if (limits_.allow(division.need)) return division;
@@ -70,7 +82,8 @@ class Flow {
     }
   }
 
-  /// Unpacks, in order, the inputs that these blocks would skip about in. Returns the bytes that takes on disk.
+  /// Unpacks, in order, the inputs that these blocks would skip about in. Returns the bytes that takes on
+  /// disk.
   Index unpack(Division& division) {
     const Blocks& blocks = division.blocks;
     const bool is_in_order = blocks.run_length() == element_count(blocks.window(0, 0).extent);
@@ -101,7 +114,8 @@ class Flow {
   }
 
   void run(BlockPlan& plan, Index blocks, std::vector<Slot>& slots) const {
-    const bool is_concurrent = std::ranges::all_of(inputs_, [](const Port* port) { return port->access >= io::Access::concurrent; });
+    const bool is_concurrent =
+        std::ranges::all_of(inputs_, [](const Port* port) { return port->access >= io::Access::concurrent; });
     const Index cores = std::thread::hardware_concurrency();
     const auto slot = [&](Index block) -> Slot& { return slots[block % std::ssize(slots)]; };
     run_overlapped({.blocks = blocks,
@@ -122,7 +136,8 @@ class Flow {
  private:
   void weigh(Division& division, Index held_bytes) const {
     Need& need = division.need;
-    need = measure(queue_.context(), [&](Queue& dry) { division.staging_bytes = plan(dry, division.blocks).staging_bytes(); });
+    need = measure(queue_.context(),
+                   [&](Queue& dry) { division.staging_bytes = plan(dry, division.blocks).staging_bytes(); });
     need.device_bytes += held_bytes;
     const Index slots = std::min(division.slots, division.blocks.count());
     for (const Index bytes : division.staging_bytes) {
@@ -143,7 +158,8 @@ class Flow {
   }
 
   void report(double share, const Port& port) const {
-    if (options_.on_progress) options_.on_progress(share, static_cast<Index>(share * static_cast<double>(port.bytes())));
+    if (options_.on_progress)
+      options_.on_progress(share, static_cast<Index>(share * static_cast<double>(port.bytes())));
   }
 
   Queue& queue_;
@@ -156,6 +172,24 @@ class Flow {
 };
 
 }  // namespace
+
+Port Port::part(Index first, Shape part_shape) const {
+  Port port = *this;
+  port.shape = std::move(part_shape);
+  const Index start = first * type.bytes;
+  if (read)
+    port.read = [start, all = read](Index position, std::span<std::byte> to) { all(start + position, to); };
+  if (write)
+    port.write = [start, all = write](Index position, std::span<const std::byte> from) {
+      all(start + position, from);
+    };
+  if (on_device.buffer) {
+    port.on_device = on_device.with(on_device.layout.reshaped({element_count(shape)})
+                                        .sliced(0, first, element_count(port.shape))
+                                        .reshaped(port.shape));
+  }
+  return port;
+}
 
 struct Pipeline::Ring {
   CopyQueues copies;
@@ -171,7 +205,8 @@ void Pipeline::release() {
   ring_->staging_bytes.clear();
 }
 
-Usage Pipeline::run(const Port& input, std::span<const Operation> operations, const Port& output, const PipelineOptions& options) try {
+Usage Pipeline::run(const Port& input, std::span<const Operation> operations, const Port& output,
+                    const PipelineOptions& options) try {
   Flow flow{queue_, input, operations, output, options};
   Index held_bytes = queue_.context().memory_use().bytes;
   for (const Index bytes : ring_->staging_bytes) held_bytes -= std::ssize(ring_->slots) * bytes;
@@ -190,7 +225,8 @@ Usage Pipeline::run(const Port& input, std::span<const Operation> operations, co
   const Index file_bytes = flow.unpack(division);
   BlockPlan plan = flow.plan(queue_, division.blocks);
   flow.run(plan, blocks, ring_->slots);
-  return {.passes = 1, .blocks = blocks, .peak_bytes = division.need.bytes(), .scratch_file_bytes = file_bytes};
+  return {
+      .passes = 1, .blocks = blocks, .peak_bytes = division.need.bytes(), .scratch_file_bytes = file_bytes};
 } catch (...) {
   release();  // some blocks may be left with the device
   throw;
@@ -207,8 +243,14 @@ Port make_store(Queue& queue, const Shape& shape, const io::StoredType& type, co
   const View<std::byte> all{{array.buffer, Layout::row_major({bytes}), 1}};
   return {.shape = shape,
           .type = type,
-          .read = [&queue, all](Index position, std::span<std::byte> to) { queue.download(all.sliced(0, position, std::ssize(to)), to); },
-          .write = [&queue, all](Index position, std::span<const std::byte> from) { queue.upload(from, all.sliced(0, position, std::ssize(from))); },
+          .read =
+              [&queue, all](Index position, std::span<std::byte> to) {
+                queue.download(all.sliced(0, position, std::ssize(to)), to);
+              },
+          .write =
+              [&queue, all](Index position, std::span<const std::byte> from) {
+                queue.upload(from, all.sliced(0, position, std::ssize(from)));
+              },
           .access = io::Access::concurrent,
           .on_device = array};
 }

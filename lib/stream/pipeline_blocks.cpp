@@ -23,7 +23,8 @@ Blocks::Blocks(const Shape& input, std::span<const Operation> operations) : shap
     const Shape& shape = operation.output_shape;
     require_not_empty("pipeline: an output", shape);
     if (operation.axes.size() != shape.size() || (operation.in_place && shape != shapes_.back())) {
-      fail("pipeline: an operation from shape {} to {} describes itself wrongly", to_string(shapes_.back()), to_string(shape));
+      fail("pipeline: an operation from shape {} to {} describes itself wrongly", to_string(shapes_.back()),
+           to_string(shape));
     }
     std::vector<Cut> kept;
     for (Cut& cut : cuts_) {
@@ -51,7 +52,8 @@ Box Blocks::part(std::size_t level, Index block, bool with_halo) const {
   for (auto cut = cuts_.rbegin(); cut != cuts_.rend(); block /= cut->count(), ++cut) {
     const int axis = cut->axes[level];
     const Index start = block % cut->count() * cut->core;
-    box.corner[axis] = with_halo ? std::clamp<Index>(start - cut->halo, 0, cut->extent - cut->window()) : start;
+    box.corner[axis] =
+        with_halo ? std::clamp<Index>(start - cut->halo, 0, cut->extent - cut->window()) : start;
     box.extent[axis] = with_halo ? cut->window() : std::min(cut->core, cut->extent - start);
   }
   return box;
@@ -62,7 +64,8 @@ Box Blocks::window(std::size_t level, Index block) const { return part(level, bl
 
 Index Blocks::size() const {
   Index size = 0;
-  for (std::size_t level = 0; level < shapes_.size(); ++level) size = std::max(size, element_count(window(level, 0).extent));
+  for (std::size_t level = 0; level < shapes_.size(); ++level)
+    size = std::max(size, element_count(window(level, 0).extent));
   return size;
 }
 
@@ -89,7 +92,9 @@ bool Blocks::halve(Index least_run) {
 
 bool Blocks::halve_at_any_cost() {
   const auto room = [](const Cut& cut) {
-    return cut.core == 1 || cut.half() < cut.halo ? 0 : cut.halo == 0 ? std::numeric_limits<Index>::max() : cut.core / cut.halo;
+    return cut.core == 1 || cut.half() < cut.halo ? 0
+           : cut.halo == 0                        ? std::numeric_limits<Index>::max()
+                                                  : cut.core / cut.halo;
   };
   const auto best = std::ranges::max_element(cuts_, {}, room);
   if (best == cuts_.end() || room(*best) == 0) return false;

@@ -21,13 +21,18 @@ struct KernelType {
   cl_int is_scaled = 0;
 };
 
-bool is_swapped(const io::StoredType& type) { return type.big_endian != (std::endian::native == std::endian::big); }
-
-bool is_offset_unsigned(const io::StoredType& type) {
-  return type.kind == NumberKind::signed_integer && type.scale == 1 && type.zero == std::ldexp(1.0, 8 * type.bytes - 1);
+bool is_swapped(const io::StoredType& type) {
+  return type.big_endian != (std::endian::native == std::endian::big);
 }
 
-bool is_scaled(const io::StoredType& type) { return (type.scale != 1 || type.zero != 0) && !is_offset_unsigned(type); }
+bool is_offset_unsigned(const io::StoredType& type) {
+  return type.kind == NumberKind::signed_integer && type.scale == 1 &&
+         type.zero == std::ldexp(1.0, 8 * type.bytes - 1);
+}
+
+bool is_scaled(const io::StoredType& type) {
+  return (type.scale != 1 || type.zero != 0) && !is_offset_unsigned(type);
+}
 
 KernelType kernel_type(const io::StoredType& type) {
   const bool is_signed = type.kind == NumberKind::signed_integer;
@@ -44,7 +49,8 @@ KernelType kernel_type(const io::StoredType& type) {
     const int shift = 64 - 8 * type.bytes;
     result.blank = static_cast<cl_ulong>(*type.blank) << shift;
     // A value that the type cannot hold matches nothing.
-    result.has_blank = *type.blank == (is_signed ? static_cast<Index>(result.blank) >> shift : static_cast<Index>(result.blank >> shift));
+    result.has_blank = *type.blank == (is_signed ? static_cast<Index>(result.blank) >> shift
+                                                 : static_cast<Index>(result.blank >> shift));
   }
   return result;
 }
@@ -68,18 +74,27 @@ bool Converter::is_working_type(const io::StoredType& type) const {
   return type.kind == NumberKind::real && type.bytes == (is_double_ ? 8 : 4) && !is_scaled(type);
 }
 
-bool Converter::is_native(const io::StoredType& type) const { return is_working_type(type) && !is_swapped(type); }
-
-int Converter::lanes(const Device& device) const { return is_double_ ? device.lanes<double>() : device.lanes<float>(); }
-
-RawKernel& Converter::built(std::optional<RawKernel>& kernel, const Context& context, const char* entry, const char* label) const {
-  if (kernel) return *kernel;
-  const Device& device = context.device();
-  const Defines defines = lane_defines(device, is_double_, lanes(device)) + Defines{{"REPEATS", repeats(device)}, {"HAS_DOUBLE", device.has_fp64}};
-  return kernel.emplace(context, device.vector_bytes > 0 ? 1 : 256, [&](int) { return KernelSpec{embedded("stream/convert.cl"), entry, defines, label}; });
+bool Converter::is_native(const io::StoredType& type) const {
+  return is_working_type(type) && !is_swapped(type);
 }
 
-void Converter::decode(Queue& queue, const io::StoredType& type, const RawView& stored, const RawView& values) {
+int Converter::lanes(const Device& device) const {
+  return is_double_ ? device.lanes<double>() : device.lanes<float>();
+}
+
+RawKernel& Converter::built(std::optional<RawKernel>& kernel, const Context& context, const char* entry,
+                            const char* label) const {
+  if (kernel) return *kernel;
+  const Device& device = context.device();
+  const Defines defines = lane_defines(device, is_double_, lanes(device)) +
+                          Defines{{"REPEATS", repeats(device)}, {"HAS_DOUBLE", device.has_fp64}};
+  return kernel.emplace(context, device.vector_bytes > 0 ? 1 : 256, [&](int) {
+    return KernelSpec{embedded("stream/convert.cl"), entry, defines, label};
+  });
+}
+
+void Converter::decode(Queue& queue, const io::StoredType& type, const RawView& stored,
+                       const RawView& values) {
   if (is_working_type(type) && stored.buffer == values.buffer) return encode(queue, type, values);
   RawKernel& kernel = built(decode_, queue.context(), "decode", "decode");
   const Index count = ceil_div(values.layout.size(), lanes(queue.device()));
@@ -87,7 +102,8 @@ void Converter::decode(Queue& queue, const io::StoredType& type, const RawView& 
   kernel.push(values.buffer.get());
   kernel.push(count);
   kernel.push(kernel_type(type));
-  kernel.launch(queue, launch_over(queue.device(), kernel, count, values.bytes() + values.layout.size() * type.bytes));
+  kernel.launch(
+      queue, launch_over(queue.device(), kernel, count, values.bytes() + values.layout.size() * type.bytes));
 }
 
 void Converter::encode(Queue& queue, const io::StoredType& type, const RawView& values) {

@@ -22,7 +22,8 @@ class Converter {
  private:
   [[nodiscard]] bool is_working_type(const io::StoredType& type) const;
   [[nodiscard]] int lanes(const Device& device) const;
-  RawKernel& built(std::optional<RawKernel>& kernel, const Context& context, const char* entry, const char* label) const;
+  RawKernel& built(std::optional<RawKernel>& kernel, const Context& context, const char* entry,
+                   const char* label) const;
 
   bool is_double_;
   std::optional<RawKernel> decode_;

@@ -14,7 +14,8 @@ using Slot = std::deque<StagingBlock>;
 /// Where a block's arrays lie, and what each stage does with them. It refers to its arguments.
 class BlockPlan {
  public:
-  BlockPlan(Queue& queue, const Port& input, std::span<const Operation> operations, const Port& output, const Blocks& blocks, bool is_double);
+  BlockPlan(Queue& queue, const Port& input, std::span<const Operation> operations, const Port& output,
+            const Blocks& blocks, bool is_double);
 
   [[nodiscard]] const std::vector<Index>& staging_bytes() const { return staging_bytes_; }
   [[nodiscard]] Index piece_count() const { return std::ssize(pieces_); }
@@ -49,7 +50,7 @@ class BlockPlan {
   struct Step {
     BlockFunction run;
     std::vector<std::size_t> inputs;
-    std::vector<std::size_t> outputs;
+    std::vector<std::optional<std::size_t>> outputs;
   };
 
   std::size_t add_value(Shape shape, Index element_bytes);
@@ -59,7 +60,8 @@ class BlockPlan {
   [[nodiscard]] RawView view_of(std::size_t value, const Slot& slot) const;
   [[nodiscard]] Box window_of(const Link& link, Index block) const;
   [[nodiscard]] Index moved_bytes(const std::vector<Link>& links, int staging) const;
-  void for_each_core_run(const Link& link, Index block, const std::function<void(Index, Index, Index)>& visit) const;
+  void for_each_core_run(const Link& link, Index block,
+                         const std::function<void(Index, Index, Index)>& visit) const;
   void load(Queue& queue, const Link& link, Index block, const Slot& slot);
   void store(Queue& queue, const Link& link, Index block, const Slot& slot);
 

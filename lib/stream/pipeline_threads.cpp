@@ -16,7 +16,8 @@ class Overlap {
   void run() {
     std::vector<std::jthread> threads;
     guarded([&] {
-      const Index readers = std::min(stages_.readers, std::min(stages_.blocks, stages_.slots) * stages_.pieces);
+      const Index readers =
+          std::min(stages_.readers, std::min(stages_.blocks, stages_.slots) * stages_.pieces);
       for (Index n = 0; n < readers; ++n) threads.emplace_back([this] { guarded([this] { read(); }); });
       threads.emplace_back([this] { guarded([this] { write(); }); });
       enqueue();
@@ -39,7 +40,8 @@ class Overlap {
   void enqueue() {
     for (Index block = 0; block < stages_.blocks; ++block) {
       Index& pieces = pieces_read_[block % stages_.slots];
-      if (!await(block_read_, [&] { return pieces == stages_.pieces && block < written_ + stages_.slots; })) return;
+      if (!await(block_read_, [&] { return pieces == stages_.pieces && block < written_ + stages_.slots; }))
+        return;
       stages_.enqueue(block);
       const std::scoped_lock lock{mutex_};
       pieces = 0;
@@ -65,9 +67,7 @@ class Overlap {
     return !failure_;
   }
 
-  void guarded(const std::function<void()>& work) try {
-    work();
-  } catch (...) {
+  void guarded(const std::function<void()>& work) try { work(); } catch (...) {
     const std::scoped_lock lock{mutex_};
     if (!failure_) failure_ = std::current_exception();
     for (auto* signal : {&slot_freed_, &block_read_, &block_enqueued_}) signal->notify_all();

@@ -10,7 +10,18 @@ from astropy.io import fits
 from astropy.wcs import WCS
 from support import EXECUTABLE, noise
 
-COMMANDS = ["sigma-clip", "beam", "convolve", "gradient", "divergence", "scale", "add", "devices", "cache"]
+COMMANDS = [
+    "stack",
+    "sigma-clip",
+    "beam",
+    "convolve",
+    "gradient",
+    "divergence",
+    "scale",
+    "add",
+    "devices",
+    "cache",
+]
 
 
 def test_help_and_version(clkit):

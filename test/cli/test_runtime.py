@@ -55,7 +55,10 @@ def test_a_second_run_compiles_nothing(fresh):
     assert builds(fresh) == "compiled"
     assert builds(fresh) == "loaded"
     assert fresh.report("scale", noise(100, 3), "--by", "3", "-o", "other.npy")["programs"]["compiled"] == 0
-    assert fresh.report(*DOUBLING, "-o", "wide.npy", "--precision", "double")["programs"]["compiled"] == 1
+    assert (
+        fresh.report("scale", VALUES.astype(float), "--by", "2", "-o", "wide.npy")["programs"]["compiled"]
+        == 1
+    )
 
 
 def test_list_and_clear(fresh):

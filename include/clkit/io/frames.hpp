@@ -12,6 +12,11 @@ namespace clkit::io {
 std::unique_ptr<Reader> open_frames(const std::vector<std::string>& paths, const ReadOptions& options = {},
                                     const std::function<void(const FileInfo&)>& inspect = {});
 
+/// The shape (frames, rows, columns) of a stack once the frames of `added` have joined it. `stack` may be
+/// empty. The names are for the error if the frames differ in shape.
+Shape with_frames(const Shape& stack, const std::string& first_name, const Shape& added,
+                  const std::string& name);
+
 /// The names in a text file, one a line. Empty lines, lines that start with '#' and white space around a name
 /// are left out.
 std::vector<std::string> read_file_list(const std::string& path);

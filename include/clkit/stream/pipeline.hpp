@@ -22,6 +22,8 @@ struct Port {
   bool keeps_type = false;
 
   [[nodiscard]] Index bytes() const { return element_count(shape) * type.bytes; }
+  /// The elements from number `first` on, as an array of their own.
+  [[nodiscard]] Port part(Index first, Shape part_shape) const;
 };
 
 /// Whether an input may have this type. Others must be converted on the host.
@@ -73,9 +75,9 @@ struct Operation {
   Shape output_shape;
   std::vector<AxisUse> axes;
   Planner plan;
-  bool in_place = false;               ///< The first output is the first input.
-  std::vector<Port> more_inputs = {};  ///< With the shape of the first input, or of its last axes.
-  std::vector<Port> more_outputs = {};  ///< With the shape of the first output.
+  bool in_place = false;                ///< The first output is the first input.
+  std::vector<Port> more_inputs = {};   ///< With the shape of the first input, or of its last axes.
+  std::vector<Port> more_outputs = {};  ///< With the shape of the first output, or empty to leave one out.
 };
 
 /// The smallest block does not fit. Nothing has been read or written.
@@ -101,7 +103,8 @@ class Pipeline {
   ~Pipeline();
 
   /// Each block goes through all the operations. An output with nowhere to go is dropped.
-  Usage run(const Port& input, std::span<const Operation> operations, const Port& output, const PipelineOptions& options = {});
+  Usage run(const Port& input, std::span<const Operation> operations, const Port& output,
+            const PipelineOptions& options = {});
   /// Frees the ring.
   void release();
 

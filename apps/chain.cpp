@@ -1,0 +1,317 @@
+#include "chain.hpp"
+
+#include <fmt/ranges.h>
+
+#include <filesystem>
+#include <map>
+
+#include "clkit/io/frames.hpp"
+
+namespace clkit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_output_format(const std::string& name) try {
+  io::output_format(name);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+bool has_folder(const Chain::Link& link) {
+  std::error_code ignored;
+  return link.output.ends_with('/') ||
+         (!has_output_format(link.output) && fs::is_directory(link.output, ignored));
+}
+
+std::string output_name(const Chain::Link& link, const std::string& input) {
+  if (!has_folder(link)) return link.output;
+  fs::path name = fs::path(input).filename();
+  while (name.extension() == ".gz" || name.extension() == ".fz") name.replace_extension();
+  if (link.command->product() == Product::table) {
+    name.replace_extension(".csv");
+  } else if (!has_output_format(name)) {
+    name += ".fits";
+  }
+  return link.output / name;
+}
+
+/// Makes output folders, and takes back those that stay empty.
+class NewFolders {
+ public:
+  NewFolders() = default;
+  NewFolders(const NewFolders&) = delete;
+  NewFolders& operator=(const NewFolders&) = delete;
+  ~NewFolders() {
+    std::error_code not_empty;
+    for (const std::string& folder : made_) fs::remove(folder, not_empty);
+  }
+
+  void make(const std::string& folder) {
+    std::error_code error;
+    if (fs::create_directories(folder, error)) made_.push_back(folder);
+    if (error) throw Error(fmt::format("{}: cannot make the folder: {}", folder, error.message()));
+  }
+
+ private:
+  std::vector<std::string> made_;
+};
+
+std::string list_names(std::span<const std::string> paths) {
+  constexpr std::size_t most_names = 100;
+  const auto name = [](const std::string& path) { return fs::path(path).filename().string(); };
+  if (paths.size() > most_names)
+    return fmt::format(" {} ... {} ({} files)", name(paths.front()), name(paths.back()), paths.size());
+  std::string names;
+  for (const std::string& path : paths) names += " " + name(path);
+  return names;
+}
+
+}  // namespace
+
+void Chain::set_inputs(const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    if (word.empty() || word == "@") throw UsageError("an input's name is empty");
+    const std::vector<std::string> names =
+        word[0] == '@' ? io::read_file_list(word.substr(1)) : std::vector{word};
+    inputs_.insert(inputs_.end(), names.begin(), names.end());
+  }
+}
+
+void Chain::check_usage() const {
+  bool has_many = inputs_.size() > 1;
+  for (const Link& link : links_) {
+    link.command->check_usage();
+    const Product product = link.command->product();
+    const bool is_last = &link == &links_.back();
+    has_many = has_many && !link.command->joins_inputs();
+    if (product != Product::array && !is_last)
+      throw UsageError(link.name + " gives no array with these options, so no command can follow it");
+    if (link.output.empty()) {
+      if (product == Product::array && is_last) throw UsageError("-o FILE is required");
+    } else if (product == Product::report) {
+      throw UsageError("-o: with these options there is no array to write");
+    } else if (has_many && !has_folder(link)) {
+      throw UsageError(
+          fmt::format("-o: {} and {} are both inputs, so this must be a folder, such as results/", inputs_[0],
+                      inputs_[1]));
+    } else if (!has_many && inputs_.size() > 1 && has_folder(link)) {
+      throw UsageError("-o: the inputs give one result, so this must be a file");
+    } else if (product == Product::array && !has_folder(link)) {
+      try {
+        io::output_format(link.output);
+      } catch (const Error& error) {
+        throw UsageError(fmt::format("-o: {}; a folder's name ends in /", error.what()));
+      }
+    }
+  }
+}
+
+std::string Chain::history(std::size_t link, std::span<const std::string> inputs) const {
+  return job_.history(fmt::format("{}{}{}{}", link > 0 ? "then " : "", links_[link].name,
+                                  link > 0 ? "" : list_names(inputs), links_[link].settings));
+}
+
+Chain::Plan Chain::open(const std::string& path) {
+  io::Reader& reader = job_.open_input(path);
+  job_.report().add({"input", path});
+  return {array_info(reader), {&reader}};
+}
+
+/// Plans the links up to `end`. With `surveys`, this is the only array that they will see.
+void Chain::extend(Plan& plan, std::size_t end, std::span<const std::string> inputs, bool surveys) {
+  for (std::size_t link = plan.first + plan.steps.size(); link < end; ++link) {
+    StepCommand& command = *links_[link].command;
+    const ArrayInfo& input = plan.result();
+    if (input.is_complex && !command.takes_complex()) {
+      const std::string type =
+          plan.steps.empty() && plan.input.reader ? plan.input.reader->info().type.name() : "complex";
+      input.refuse(fmt::format("holds {} values, and {} needs real ones", type, links_[link].name));
+    }
+    if (surveys && command.surveys()) command.survey(input);
+    Step step = command.plan(job_, input);
+    step.output.count_size = 0;
+    step.output.header.add_history(history(link, inputs));
+    for (SideOutput& side : step.more_outputs) {
+      side.header.add_history(history(link, inputs));
+      if (!side.path.empty() && inputs.size() < inputs_.size())
+        throw UsageError(side.path + ": one file cannot take the results of several inputs");
+    }
+    plan.steps.push_back({links_[link].name, std::move(step)});
+  }
+}
+
+void Chain::reserve_outputs(Plan& plan, const std::string& input) {
+  for (std::size_t n = 0; n < plan.steps.size(); ++n) {
+    auto& [name, step, result, side_writers] = plan.steps[n];
+    const Link& link = links_[plan.first + n];
+    const Shape& shape = step.output.shape;
+    if (!link.output.empty()) {
+      const std::string path = output_name(link, input);
+      job_.report().add({"output", path});
+      if (link.command->product() == Product::table) {
+        result.table = &job_.reserve_file(path);
+      } else {
+        result.writer = &job_.reserve_output(
+            path, shape, step.output.is_complex ? job_.complex_type() : job_.real_type(), step.output.header);
+        job_.report().add({"shape", shape});
+      }
+    }
+    for (const SideOutput& side : step.more_outputs) {
+      const io::StoredType type = side.is_count ? io::stored_type_of<std::int64_t>() : job_.real_type();
+      side_writers.push_back(side.path.empty() ? nullptr
+                                               : &job_.reserve_output(side.path, shape, type, side.header));
+    }
+  }
+}
+
+/// Shows every input to those of the first `end` links that ask for it.
+void Chain::survey(std::size_t end) {
+  for (std::size_t link = 0; link < end; ++link) {
+    if (!links_[link].command->surveys()) continue;
+    for (const std::string& path : inputs_) {
+      Plan plan = open(path);
+      extend(plan, link, {&path, 1}, false);
+      links_[link].command->survey(plan.result());
+      job_.close_files();
+    }
+  }
+}
+
+/// Finds what is wrong with any input or output before the first is written.
+void Chain::check_inputs(std::size_t end) {
+  std::map<std::string, std::vector<const std::string*>> users;  // of each file that is read
+  std::map<std::string, const std::string*> makers;
+  for (const std::string& path : inputs_) {
+    Plan plan = open(path);
+    extend(plan, end, {&path, 1}, false);
+    for (const std::string& read : job_.input_paths()) users[resolved(read)].push_back(&path);
+    for (const Link& link : std::span(links_).first(end)) {
+      if (link.output.empty()) continue;
+      const auto [earlier, is_new] = makers.emplace(resolved(output_name(link, path)), &path);
+      if (!is_new)
+        throw UsageError(fmt::format("{}: would be the output of both {} and {}", output_name(link, path),
+                                     *earlier->second, path));
+    }
+    reserve_outputs(plan, path);
+    job_.close_files();
+  }
+  for (const auto& [output, maker] : makers) {
+    for (const std::string* user : users[output]) {
+      if (user != maker)
+        throw UsageError(fmt::format("{}: is the output of {}, and is needed for {}", output, *maker, *user));
+    }
+  }
+  job_.report().forget_results();
+}
+
+void Chain::run_one() {
+  Plan plan = open(inputs_[0]);
+  extend(plan, links_.size(), inputs_, true);
+  reserve_outputs(plan, inputs_[0]);
+  run_steps(job_, plan.info, plan.input, plan.steps);
+}
+
+void Chain::run_each() {
+  survey(links_.size());
+  check_inputs(links_.size());
+  job_.queue();
+  for (std::size_t done = 0; done < inputs_.size(); ++done) {
+    const std::string& path = inputs_[done];
+    try {
+      job_.progress().start_file(static_cast<Index>(done), std::ssize(inputs_));
+      Plan plan = open(path);
+      extend(plan, links_.size(), {&path, 1}, false);
+      reserve_outputs(plan, path);
+      run_steps(job_, plan.info, plan.input, plan.steps);
+      job_.commit();
+      job_.report().end_file(path);
+    } catch (const Error& error) {
+      if (done == 0 || links_.back().output.empty()) throw;
+      throw Error(fmt::format("{} (the first {} of {} inputs are done)", error.what(), done, inputs_.size()));
+    }
+  }
+}
+
+Chain::Plan Chain::open_frames() {
+  double count_size = 0;
+  io::Reader& reader = job_.open_frames(inputs_, [&](const io::FileInfo& file) {
+    const ArrayInfo info = array_info(file);
+    count_size = std::max(count_size, info.count_size);
+    links_[0].command->survey(info);
+  });
+  Plan plan{array_info(reader), {&reader}};
+  plan.info.count_size = count_size;
+  return plan;
+}
+
+/// Takes each input through the links before `link`, into one store of frames.
+Chain::Plan Chain::gather_frames(std::size_t link) {
+  survey(link);
+  check_inputs(link);
+  std::optional<ArrayInfo> all;
+  std::vector<Index> ends;
+  bool needs_double = false;
+  for (const std::string& path : inputs_) {
+    Plan plan = open(path);
+    extend(plan, link, {&path, 1}, false);
+    const ArrayInfo& result = plan.result();
+    if (result.is_complex) result.refuse("complex frames cannot be stacked");
+    if (!all) all = {result.name, {}, result.header};
+    all->shape = io::with_frames(all->shape, all->name, result.shape, result.name);
+    ends.push_back(element_count(all->shape));
+    links_[link].command->survey(result);
+    needs_double = needs_double || job_.uses_double();
+    job_.close_files();
+  }
+  job_.fix_precision(needs_double);
+  const stream::Port store =
+      stream::make_store(job_.queue(), all->shape, job_.real_type(), job_.whole_budget());
+  for (std::size_t n = 0; n < inputs_.size(); ++n) {
+    job_.progress().start_file(static_cast<Index>(n), std::ssize(inputs_));
+    Plan plan = open(inputs_[n]);
+    extend(plan, link, {&inputs_[n], 1}, false);
+    reserve_outputs(plan, inputs_[n]);
+    plan.steps.back().result.store = store.part(n == 0 ? 0 : ends[n - 1], plan.result().shape);
+    run_steps(job_, plan.info, plan.input, plan.steps);
+    job_.commit();
+  }
+  job_.progress().start_file(0, 1);
+  job_.report().forget_results();
+  return {*all, {.store = store}, link};
+}
+
+void Chain::run_joined(std::size_t link) {
+  Plan plan = link == 0 ? open_frames() : gather_frames(link);
+  job_.report().add({"inputs", std::ssize(inputs_)});
+  extend(plan, links_.size(), inputs_, true);
+  reserve_outputs(plan, inputs_[0]);
+  run_steps(job_, plan.info, std::move(plan.input), plan.steps);
+}
+
+void Chain::run() {
+  check_usage();
+  if (!job_.report().quiet) job_.progress().enable();
+  NewFolders folders;
+  for (const Link& link : links_) {
+    if (has_folder(link)) folders.make(link.output);
+  }
+  const auto joining =
+      std::ranges::find_if(links_, [](const Link& link) { return link.command->joins_inputs(); });
+  try {
+    if (inputs_.size() == 1) {
+      run_one();
+    } else if (joining == links_.end()) {
+      run_each();
+    } else {
+      run_joined(joining - links_.begin());
+    }
+    job_.finish();
+  } catch (...) {
+    job_.close_files();
+    throw;
+  }
+}
+
+}  // namespace clkit::cli

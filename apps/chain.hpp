@@ -1,0 +1,54 @@
+#pragma once
+
+#include "run_steps.hpp"
+
+namespace clkit::cli {
+
+/// The commands of one line, joined by `then`, with the files that they are run on.
+class Chain {
+ public:
+  struct Link {
+    std::shared_ptr<StepCommand> command;
+    std::string name;
+    std::string settings;
+    std::string output;  ///< Its -o, if any.
+  };
+
+  Job& job() { return job_; }
+  /// `@FILE` stands for the files that it lists.
+  void set_inputs(const std::vector<std::string>& words);
+  void append(Link link) { links_.push_back(std::move(link)); }
+  void run();
+
+ private:
+  /// The links from `first` on, planned for one array.
+  struct Plan {
+    ArrayInfo info;
+    Data input;
+    std::size_t first = 0;
+    std::vector<ReadyStep> steps = {};
+
+    [[nodiscard]] const ArrayInfo& result() const { return steps.empty() ? info : steps.back().step.output; }
+  };
+
+  void check_usage() const;
+  [[nodiscard]] std::string history(std::size_t link, std::span<const std::string> inputs) const;
+
+  Plan open(const std::string& path);
+  void extend(Plan& plan, std::size_t end, std::span<const std::string> inputs, bool surveys);
+  void reserve_outputs(Plan& plan, const std::string& input);
+  void survey(std::size_t end);
+  void check_inputs(std::size_t end);
+
+  void run_one();
+  void run_each();
+  void run_joined(std::size_t link);
+  Plan open_frames();
+  Plan gather_frames(std::size_t link);
+
+  Job job_;
+  std::vector<std::string> inputs_;
+  std::vector<Link> links_;
+};
+
+}  // namespace clkit::cli
