@@ -59,7 +59,7 @@ io::Reader& Job::keep(std::unique_ptr<io::Reader> reader, bool sets_precision) {
 }
 
 io::Reader& Job::open_input(const std::string& path) {
-  return keep(io::open_reader(path, {.hdu = hdu_}), true);
+  return keep(io::open_reader(path, {hdu_, budget_.scratch_folder}), true);
 }
 
 io::Reader& Job::open_frames(const std::vector<std::string>& paths,
@@ -68,11 +68,11 @@ io::Reader& Job::open_frames(const std::vector<std::string>& paths,
     add_notices(info);
     inspect(info);
   };
-  return keep(io::open_frames(paths, {.hdu = hdu_}, inspect_each), true);
+  return keep(io::open_frames(paths, {hdu_, budget_.scratch_folder}, inspect_each), true);
 }
 
 io::Reader& Job::open_auxiliary(const std::string& path) {
-  io::Reader& reader = keep(io::open_reader(path), false);
+  io::Reader& reader = keep(io::open_reader(path, {.scratch_folder = budget_.scratch_folder}), false);
   const io::StoredType& type = reader.info().type;
   if (type.kind == io::NumberKind::complex)
     throw Error(fmt::format("{}: holds {} values, and real ones are needed", path, type.name()));

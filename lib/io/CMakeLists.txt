@@ -1,6 +1,7 @@
 pkg_check_modules(CFITSIO REQUIRED IMPORTED_TARGET GLOBAL cfitsio)
 pkg_check_modules(TIFF REQUIRED IMPORTED_TARGET GLOBAL libtiff-4>=4.5)  # the first with error handlers for each file
 pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_package(Threads REQUIRED)
 
 add_library(clkit_io STATIC
@@ -13,6 +14,7 @@ add_library(clkit_io STATIC
   fits_cards.cpp
   fits_reader.cpp
   frames.cpp
+  gzip_reader.cpp
   header.cpp
   input_file.cpp
   npy_header.cpp
@@ -33,4 +35,5 @@ add_library(clkit_io STATIC
   writer.cpp)
 add_library(clkit::io ALIAS clkit_io)
 clkit_source_target(clkit_io)
-target_link_libraries(clkit_io PRIVATE PkgConfig::CFITSIO PkgConfig::PNG PkgConfig::TIFF fmt::fmt Threads::Threads)
+target_link_libraries(clkit_io PRIVATE PkgConfig::CFITSIO PkgConfig::PNG PkgConfig::TIFF PkgConfig::ZLIB
+                                       fmt::fmt Threads::Threads)

@@ -34,13 +34,13 @@ std::vector<std::string> words_of(std::string_view text) {
 
 std::optional<BeamSize> recorded_beam(const std::vector<std::string>& words, const Wording& wording) {
   const auto pattern = split(wording.pattern, ' ');
-  const auto found =
-      std::ranges::search(words, pattern, [](const std::string& word, std::string_view wanted) {
-        return wanted == "#" ? parse_number(word).has_value() : word == wanted;
-      });
-  if (found.empty()) return std::nullopt;
+  const auto found = std::search(words.begin(), words.end(), pattern.begin(), pattern.end(),
+                                 [](const std::string& word, std::string_view wanted) {
+                                   return wanted == "#" ? parse_number(word).has_value() : word == wanted;
+                                 });
+  if (found == words.end()) return std::nullopt;
   std::vector<double> numbers;
-  for (const std::string& word : found) {
+  for (const std::string& word : std::span(found, pattern.size())) {
     if (const auto number = parse_number(word)) numbers.push_back(*number);
   }
   return BeamSize{numbers[0] * wording.degrees, numbers[1] * wording.degrees, numbers[2]};

@@ -184,25 +184,6 @@ void attach_beam_table(fitsfile* fits, const std::vector<Hdu>& hdus, FileInfo& i
   info.header.set_beam_table(std::make_shared<BeamTable>(std::move(table)));
 }
 
-// Takes the stored bytes and converts them here, because CFITSIO cannot map BLANK to NaN without also
-// turning infinities into NaN and denormals into 0.
-class InflatedReader final : public Reader {
- public:
-  InflatedReader(FileInfo info, FitsHandle fits) : Reader(std::move(info)), fits_(std::move(fits)) {}
-
- private:
-  void read_elements(Index first, Index count, Destination out) override {
-    const auto source = [&](Index offset, std::span<std::byte> bytes) {
-      int status = 0;
-      check(fits_read_ext(fits_.get(), offset, std::ssize(bytes), bytes.data(), &status),
-            "truncated or damaged: the pixels cannot be read");
-    };
-    decode_range(info().type, source, first, count, out);
-  }
-
-  FitsHandle fits_;
-};
-
 class TileReader final : public Reader {
  public:
   TileReader(FileInfo info, FitsHandle fits, bool marks_nulls)
@@ -263,7 +244,7 @@ bool tiles_hold_integers(const Hdu& hdu) {
 }  // namespace
 
 std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const ReadOptions& options) {
-  FitsHandle fits = open_handle(path);
+  FitsHandle fits = open_handle(file.path());
   const std::vector<Hdu> hdus = list_hdus(fits.get());
   std::vector<std::string> notices;
   const Hdu& hdu = choose(hdus, options.hdu, notices);
@@ -272,20 +253,16 @@ std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const
 
   int status = 0;
   check(fits_movabs_hdu(fits.get(), hdu.number + 1, nullptr, &status), "cannot return to the image");
-  const Index available = fits->Fptr->filesize - hdu.data_start;  // once inflated, for a gzipped file
-  const bool is_gzipped = file.text(0, std::ssize(fits_magic)) != fits_magic;
+  const Index available = file.size() - hdu.data_start;
   info.format = Format::fits;
-  info.layout =
-      fmt::format("HDU {}{}{}", hdu.label(),
-                  hdu.tiled ? ", " + hdu.header.text("ZCMPTYPE").value_or("compressed") + " tiles" : "",
-                  is_gzipped ? ", gzipped" : "");
+  info.layout = "HDU " + hdu.label();
   if (hdu.tiled) {
+    info.layout += fmt::format(", {} tiles", hdu.header.text("ZCMPTYPE").value_or("compressed"));
     check_holds_tiles(hdu, available);
-    if (!is_gzipped && has_small_tiles(hdu) && fits_is_reentrant()) info.access = Access::any_order;
+    if (has_small_tiles(hdu) && fits_is_reentrant()) info.access = Access::any_order;
     return std::make_unique<TileReader>(std::move(info), std::move(fits), tiles_hold_integers(hdu));
   }
   check_holds(hdu.shape, info.type.bytes, available);
-  if (is_gzipped) return std::make_unique<InflatedReader>(std::move(info), std::move(fits));
   return std::make_unique<PlainReader>(std::move(info), std::move(file), std::vector{hdu.data_start});
 }
 

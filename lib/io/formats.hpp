@@ -9,10 +9,17 @@
 namespace clkit::io {
 
 constexpr std::string_view fits_magic = "SIMPLE  =";
+constexpr std::string_view gzip_magic = "\x1f\x8b";
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr std::string_view tiff_magics[] = {{"II*\0", 4}, {"MM\0*", 4}, {"II+\0", 4}, {"MM\0+", 4}};
 constexpr Index fits_block_bytes = 2880;
 
+/// The format of a file that starts with these bytes. Throws if it is none of them.
+Format input_format(std::string_view start);
+
+// `path` is the name that the user knows, which for an inflated file is not that of `file`.
+std::unique_ptr<Reader> open_by_content(const std::string& path, InputFile file, const ReadOptions& options);
+std::unique_ptr<Reader> open_gzip(const std::string& path, const ReadOptions& options);
 std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const ReadOptions& options);
 std::unique_ptr<Reader> open_tiff(const std::string& path, InputFile file, const ReadOptions& options);
 std::unique_ptr<Reader> open_npy(const std::string& path, InputFile file);

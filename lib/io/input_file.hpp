@@ -16,6 +16,7 @@ class InputFile {
   InputFile(InputFile&& other) noexcept;
   ~InputFile();
 
+  const std::string& path() const { return path_; }
   Index size() const { return size_; }
   void read(Index offset, std::span<std::byte> out) const;
   /// Up to `length` bytes, fewer at the end of the file.

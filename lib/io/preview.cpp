@@ -9,7 +9,9 @@
 #include <limits>
 
 #include "canvas.hpp"
+#include "clkit/error.hpp"
 #include "stretch.hpp"
+#include "text.hpp"
 
 namespace clkit::io {
 namespace {
@@ -241,6 +243,10 @@ Canvas draw_curve(Reader& reader) {
 }
 
 }  // namespace
+
+void check_preview_name(const std::string& path) {
+  if (!lower_case(path).ends_with(".png")) throw Error(path + ": a preview's name must end in .png");
+}
 
 void write_preview(Reader& reader, OutputFile& file) {
   const Shape& shape = reader.info().shape;

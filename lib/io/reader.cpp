@@ -78,15 +78,31 @@ void Reader::check_range(Index first, Index count) const {
       fmt::format("{} elements from number {} lie outside shape {}", count, first, to_string(info_.shape)));
 }
 
+Format input_format(std::string_view start) {
+  if (start.empty()) throw Error("the file is empty");
+  if (start.starts_with(npy_magic)) return Format::npy;
+  if (start.starts_with(fits_magic)) return Format::fits;
+  if (std::ranges::count(tiff_magics, start.substr(0, 4)) > 0) return Format::tiff;
+  constexpr std::pair<std::string_view, std::string_view> packings[] = {
+      {"PK\3\4", "a zip or .npz archive"},  {"BZh", "packed with bzip2"},
+      {"\3757zXZ", "packed with xz"},       {"\x28\xb5\x2f\xfd", "packed with zstd"},
+      {"\x1f\x9d", "packed with compress"}, {gzip_magic, "gzipped twice"}};
+  for (const auto& [magic, name] : packings) {
+    if (start.starts_with(magic)) throw Error(fmt::format("is {}; unpack it first", name));
+  }
+  throw Error("not a FITS, TIFF or .npy file");
+}
+
+std::unique_ptr<Reader> open_by_content(const std::string& path, InputFile file, const ReadOptions& options) {
+  const Format format = input_format(file.text(0, std::ssize(fits_magic)));
+  if (format == Format::npy) return open_npy(path, std::move(file));
+  return (format == Format::fits ? open_fits : open_tiff)(path, std::move(file), options);
+}
+
 std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& options) try {
   InputFile file(path);
-  if (file.size() == 0) throw Error("the file is empty");
-  const std::string start = file.text(0, std::ssize(fits_magic));
-  if (start.starts_with(npy_magic)) return open_npy(path, std::move(file));
-  if (start == fits_magic || start.starts_with("\x1f\x8b")) return open_fits(path, std::move(file), options);
-  if (std::ranges::count(tiff_magics, start.substr(0, 4)) > 0)
-    return open_tiff(path, std::move(file), options);
-  throw Error("not a FITS, TIFF or .npy file");
+  if (file.text(0, std::ssize(gzip_magic)) == gzip_magic) return open_gzip(path, options);
+  return open_by_content(path, std::move(file), options);
 } catch (const Error& error) {
   throw Error(fmt::format("{}: {}", path, error.what()));
 }

@@ -97,10 +97,12 @@ struct ReadOptions {
   /// A FITS HDU: its number from 0, "NAME" or "NAME,VERSION". Empty takes the first with pixels.
   /// In a TIFF file, a number picks one page.
   std::string hdu = {};
+  /// Where a gzipped file is inflated. Empty means TMPDIR, else /var/tmp.
+  std::string scratch_folder = {};
 };
 
-/// Opens a FITS, TIFF or .npy file, told apart by content. A file shorter than its header claims is refused
-/// here.
+/// Opens a FITS, TIFF or .npy file, gzipped or not, told apart by content. A file shorter than its header
+/// claims is refused here.
 std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& options = {});
 
 }  // namespace clkit::io
