@@ -70,14 +70,18 @@ std::string list_names(std::span<const std::string> paths) {
 
 }  // namespace
 
-void Chain::set_inputs(const std::vector<std::string>& words) {
+std::vector<std::string> input_names(const std::vector<std::string>& words) {
+  std::vector<std::string> all;
   for (const std::string& word : words) {
     if (word.empty() || word == "@") throw UsageError("an input's name is empty");
     const std::vector<std::string> names =
         word[0] == '@' ? io::read_file_list(word.substr(1)) : std::vector{word};
-    inputs_.insert(inputs_.end(), names.begin(), names.end());
+    all.insert(all.end(), names.begin(), names.end());
   }
+  return all;
 }
+
+void Chain::set_inputs(const std::vector<std::string>& words) { inputs_ = input_names(words); }
 
 void Chain::check_usage() const {
   bool has_many = inputs_.size() > 1;

@@ -18,6 +18,8 @@ void declare_commands(Options program) {
   add_divergence(program);
   add_scale(program);
   add_add(program);
+  add_info(program);
+  add_convert(program);
   add_devices(program);
   add_cache(program);
 }

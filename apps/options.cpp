@@ -5,6 +5,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "suggestion.hpp"
+
 namespace clkit::cli {
 namespace {
 
@@ -24,6 +26,26 @@ std::string command_names(const CLI::App& app) {
   return names;
 }
 
+// Empty unless a word that was not understood is near a command or option.
+std::string suggestion(const CLI::App& app) {
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  std::vector<std::string> options;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) options.push_back("--" + name);
+  }
+  for (const std::string& word : app.remaining()) {
+    const bool is_option = word.starts_with('-');
+    const std::string typed = word.substr(0, word.find('='));
+    const std::string meant = likely_meant(typed, is_option ? options : commands);
+    if (!meant.empty() && meant != typed)
+      return "'" + typed + "' is not " + (is_option ? "an option" : "a command") + "; did you mean '" +
+             meant + "'?";
+    if (!is_option && !commands.empty()) break;
+  }
+  return "";
+}
+
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   const CLI::App* reached = &app;
   std::string words = app.get_name();
@@ -31,6 +53,7 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
     reached = reached->get_subcommands().front();
     words += " " + reached->get_name();
   }
+  if (std::string hint = suggestion(*reached); !hint.empty()) return hint;
   const std::string names = command_names(*reached);
   return (names.empty() ? error.what() : "expected one of the commands " + names) + "; see " + words +
          " --help";
@@ -70,6 +93,7 @@ Option& Option::required() {
 
 Option& Option::repeatable() {
   option_->take_all();
+  if (option_->get_positional()) option_->expected(1, -1)->allow_extra_args();
   return *this;
 }
 

@@ -8,10 +8,12 @@ namespace clkit::cli {
 void add_add(Options program);
 void add_beam(Options program);
 void add_cache(Options program);
+void add_convert(Options program);
 void add_convolve(Options program);
 void add_devices(Options program);
 void add_divergence(Options program);
 void add_gradient(Options program);
+void add_info(Options program);
 void add_scale(Options program);
 void add_sigma_clip(Options program);
 void add_stack(Options program);

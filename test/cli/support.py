@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,14 @@ class Clkit:
             result.verify("exception")
             return result[0].data, result[0].header
 
+    def peak_memory(self, *arguments):
+        """In bytes. A small process starts the command, since a child inherits its parent's peak."""
+        measure = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        return 1024 * int(self.through(sys.executable, "-Sc", measure).run(*arguments).stdout.split()[-1])
+
     def refusal(self, *arguments, status=1, **popen_options):
         """The one line of a command that must fail and leave no file behind."""
         before = set(Path().iterdir())
@@ -85,6 +94,16 @@ def as_word(argument, stem):
 
 def noise(*shape, seed=0, dtype=np.float32):
     return np.random.default_rng([seed, *shape]).normal(size=shape).astype(dtype)
+
+
+def counts(*shape, dtype):
+    """Random values that fill an integer type's range; noise for other types."""
+    if np.dtype(dtype).kind == "b":
+        return noise(*shape) > 0
+    if np.dtype(dtype).kind in "iu":
+        limits = np.iinfo(dtype)
+        return np.random.default_rng(shape).integers(limits.min, limits.max, shape, dtype, endpoint=True)
+    return noise(*shape, dtype=dtype) + (1j * noise(*shape, seed=1) if np.dtype(dtype).kind == "c" else 0)
 
 
 def sky_image(pixels, scale=None, **cards):

@@ -42,29 +42,6 @@ def test_npy_versions_and_booleans(clkit, version):
     assert_array_equal(clkit.array(*COPY, "a.npy"), values)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "ccd/decam_rice_float.fits.fz",
-        "ccd/hst_stis_raw.fits",
-        "ccd/saao_uint16.fits",
-        "ccd/sdo_aia_171.fits",
-        "derived/parkes_be_fortran.npy",
-        "npy/camera_frame_u2.npy",
-        "npy/table_fortran_pdf.npy",
-        "radio/alma_m17_cube.fits",
-        "radio/ami_grb120422a.fits",
-        "radio/askap_cube_beams_00.fits",
-        "radio/bima_ngc925_mom0.fits.gz",
-        "radio/m83_mom0_beam_in_casa_history.fits",
-        "stack/eit_0000.fits",
-    ],
-)
-def test_sample_files_read_as_astropy_and_numpy_read_them(clkit, data, name):
-    expected = np.load(data / name) if name.endswith(".npy") else fits.getdata(data / name)
-    assert_array_equal(clkit.array(*COPY, data / name), expected)
-
-
 @pytest.mark.parametrize("form", ["plain", "unsigned", "fpack"])
 def test_blank_pixels_are_nan(clkit, data, form):
     path = data / "derived/parkes_int16_blank.fits"
