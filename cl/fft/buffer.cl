@@ -31,14 +31,15 @@ INLINE int share_of_line(bool across) {
 #define TURNS(count) (((count) + LINE_THREADS - 1) / LINE_THREADS)
 
 #if UNROLLS_TURNS
-#define TURN_PRAGMA _Pragma("unroll")
+#define TURN_PRAGMA UNROLL_FULLY
 #else
-#define TURN_PRAGMA _Pragma("unroll 1")
+#define TURN_PRAGMA ROLLED
 #endif
 
 // This work-item's part of 0 ... count - 1.
-#define FOR_EACH_SHARE(i, count, across)                                                          \
-  TURN_PRAGMA for (int turn = 0, i = share_of_line(across); turn < TURNS(count); ++turn, i += LINE_THREADS) \
+#define FOR_EACH_SHARE(i, count, across)                                                        \
+  TURN_PRAGMA                                                                                   \
+  for (int turn = 0, i = share_of_line(across); turn < TURNS(count); ++turn, i += LINE_THREADS) \
     if ((count) % LINE_THREADS == 0 || i < (count))
 
 // The product of the radices before each stage.
@@ -56,7 +57,8 @@ INLINE int place_of_sample(uint n) { return n + n / (LENGTH / RADIX_0) * PADDING
 
 // Where `bin`, which is below `limit`, lies.
 INLINE int place_of_bin(uint bin, int limit) {
-#define DIGIT(done, radix) (limit <= (done) ? 0 : limit <= (done) * (radix) ? bin / (done) : bin / (done) % (radix))
+#define DIGIT(done, radix) \
+  (limit <= (done) ? 0 : limit <= (done) * (radix) ? bin / (done) : bin / (done) % (radix))
 #define PLACE(done, radix) (DIGIT(done, radix) * (LENGTH / ((done) * (radix))))
   return DIGIT(DONE_0, RADIX_0) * FIRST_STRIDE + PLACE(DONE_1, RADIX_1) + PLACE(DONE_2, RADIX_2) +
          PLACE(DONE_3, RADIX_3) + PLACE(DONE_4, RADIX_4) + PLACE(DONE_5, RADIX_5);

@@ -35,7 +35,7 @@ INLINE void dft8(clane* v, int radix, constant real* roots) {
   clane odd[4] = {v[1], v[3], v[5], v[7]};
   dft4(even);
   dft4(odd);
-  UNROLLED(k, 4) {
+  UNROLLED (k, 4) {
     v[k] = even[k];
     v[k + 4] = rotated(odd[k], k * radix / 8, radix, roots);
     dft2(&v[k], &v[k + 4]);
@@ -47,15 +47,15 @@ INLINE void dft_odd(clane* v, int n, int radix, constant real* roots) {
   clane sums[LARGEST_BASE / 2];
   clane differences[LARGEST_BASE / 2];
   const clane first = v[0];
-  UNROLLED(j, n / 2) {
+  UNROLLED (j, n / 2) {
     sums[j] = plus(v[j + 1], v[n - 1 - j]);
     differences[j] = minus(v[j + 1], v[n - 1 - j]);
     v[0] = plus(v[0], sums[j]);
   }
-  UNROLLED(k, n / 2) {
+  UNROLLED (k, n / 2) {
     clane cosines = first;
     clane sines;
-    UNROLLED(j, n / 2) {
+    UNROLLED (j, n / 2) {
       constant real* root = roots + 2 * ((j + 1) * (k + 1) % n) * (radix / n);
       cosines = plus_scaled(cosines, sums[j], root[0]);
       sines = j == 0 ? scaled(differences[j], root[1]) : plus_scaled(sines, differences[j], root[1]);
@@ -78,12 +78,12 @@ INLINE void dft(clane* v, int radix, int rows, constant real* roots) {
   const int columns = radix / rows;
   const bool coprime = rows == 1 || columns % rows != 0;
   clane table[MAX_RADIX];
-  UNROLLED(x, columns) {
+  UNROLLED (x, columns) {
     clane column[5];
-    UNROLLED(y, rows) column[y] = v[coprime ? (y * columns + x * rows) % radix : y * columns + x];
+    UNROLLED (y, rows) column[y] = v[coprime ? (y * columns + x * rows) % radix : y * columns + x];
     dft_base(column, rows, radix, roots);
-    UNROLLED(y, rows) table[y * columns + x] = rotated(column[y], coprime ? 0 : x * y, radix, roots);
+    UNROLLED (y, rows) table[y * columns + x] = rotated(column[y], coprime ? 0 : x * y, radix, roots);
   }
-  UNROLLED(y, rows) dft_base(table + y * columns, columns, radix, roots);
-  UNROLLED(k, radix) v[k] = table[k % rows * columns + (coprime ? k % columns : k / rows)];
+  UNROLLED (y, rows) dft_base(table + y * columns, columns, radix, roots);
+  UNROLLED (k, radix) v[k] = table[k % rows * columns + (coprime ? k % columns : k / rows)];
 }

@@ -13,7 +13,7 @@ INLINE clane half_twiddle(const fft_pass* pass, int k) { return spread(pass->twi
 INLINE void give_half_spectrum(const fft_pass* pass, local clane* buffer, int own) {
   slot_end end;
   open_end(&end, pass, buffer, first_slot(DEST_ACROSS) + own, false);
-  FOR_EACH_SHARE(k, BIN_PAIRS, DEST_ACROSS) {
+  FOR_EACH_SHARE (k, BIN_PAIRS, DEST_ACROSS) {
     const int place = place_of_bin(k, LENGTH);
     const int partner = DEST_PLACE(LENGTH - k);
     const clane low = end.buffer[place];
@@ -37,15 +37,15 @@ INLINE void tangle(const fft_pass* pass, local clane* slot, int k, clane low, cl
 INLINE void take_half_spectrum(const fft_pass* pass, local clane* buffer, int own) {
   slot_end end;
   open_end(&end, pass, buffer, first_slot(SOURCE_ACROSS) + own, true);
-#if UNROLLS_TURNS && !BUFFERED && TURNS(BIN_PAIRS) * LINE_THREADS <= LENGTH + 1
-  // All reads come first, so that their latencies overlap. Spare work-items read in vain, within the line.
+#if UNROLLS_TURNS && !BUFFERED
+  // All reads come first, so that their latencies overlap.
   const int share = share_of_line(SOURCE_ACROSS);
   clane low[TURNS(BIN_PAIRS)], high[TURNS(BIN_PAIRS)];
   take_values(pass, &end, low, TURNS(BIN_PAIRS), share, LINE_THREADS, 0, 0);
   take_values(pass, &end, high, TURNS(BIN_PAIRS), LENGTH - share, -LINE_THREADS, 0, 0);
-  FOR_EACH_SHARE(k, BIN_PAIRS, SOURCE_ACROSS) tangle(pass, end.buffer, k, low[turn], high[turn]);
+  FOR_EACH_SHARE (k, BIN_PAIRS, SOURCE_ACROSS) tangle(pass, end.buffer, k, low[turn], high[turn]);
 #else
-  FOR_EACH_SHARE(k, BIN_PAIRS, SOURCE_ACROSS) {
+  FOR_EACH_SHARE (k, BIN_PAIRS, SOURCE_ACROSS) {
     const int place = place_of_bin(k, LENGTH);
     clane bins[2];
     take_values(pass, &end, bins, 2, k, LENGTH - 2 * k, place, SOURCE_PLACE(LENGTH - k) - place);

@@ -1,4 +1,4 @@
-// What a pass is told at run time, and how it finds its lines. lib/fft/pass.cpp mirrors the structs.
+// What a pass is told at run time, and how it finds its lines. lib/fft/pass_launch.hpp mirrors the structs.
 #pragma once
 
 #include "fft/complex.cl"
@@ -9,6 +9,12 @@
 #define PAIRS 2
 #define HALF 3
 #define HERMITIAN 4
+
+// SOURCE_TWINS and DEST_TWINS: see Twins.
+#define SAMPLES 1
+#define LINES 2
+#define SPACED(index, stride, in_twins) \
+  ((in_twins) ? ((index) >> 1) * (stride) + ((index)&1) : (index) * (stride))
 
 #define RUN_DATA 0
 #define RUN_WEIGHTS 1
@@ -35,11 +41,12 @@ typedef struct {
   long row_offset;  // Where a line lies in the spectrum.
   long row_stride[4];
   int lengths[3];  // Of the transform that the response multiplies.
+  int backwards;
   int run;
   int call_number;
-  int backwards;
   real scale;
   real bias;
+  real weight_scale;
   real min_weight;
   real parameters[5];
 } fft_job;
@@ -55,10 +62,11 @@ typedef real dest_element;
 typedef real2 dest_element;
 #endif
 
-#define PASS_PARAMETERS                                                                                   \
-  const fft_job job, global const source_element *source, global dest_element *dest,                      \
-      global const real2 *restrict source_factors, global const real2 *restrict dest_factors,             \
-      global const real2 *restrict twiddles, global clane *spectrum, global int *call_with_gaps
+#define PASS_PARAMETERS                                                                       \
+  const fft_job job, global const source_element *source, global dest_element *dest,          \
+      global const real2 *restrict source_factors, global const real2 *restrict dest_factors, \
+      global const real2 *restrict twiddles, global const clane *restrict spectrum,           \
+      global int *call_with_gaps
 
 // The kernel's parameters, and the first line of this work-group, to hand on in one piece.
 typedef struct {
@@ -68,7 +76,7 @@ typedef struct {
   global const real2* source_factors;
   global const real2* dest_factors;
   global const real2* twiddles;
-  global clane* spectrum;
+  global const clane* spectrum;
   global int* call_with_gaps;
   uint line[4];
 } fft_pass;
@@ -76,16 +84,17 @@ typedef struct {
 #define PASS_ARGUMENTS &job, source, dest, source_factors, dest_factors, twiddles, spectrum, call_with_gaps
 
 // Going backwards starts a pass on the data that the pass before it left in the cache.
-INLINE void locate_group(fft_pass* pass, uint first_line, uint y, uint z) {
+INLINE void locate_group(fft_pass* pass, uint group, int lines_a_group, uint y, uint z) {
   const fft_job* job = pass->job;
   if (job->backwards) {
+    group = get_num_groups(0) - 1 - group;
     y = job->count[2] - 1 - y;
     z = job->count[0] * job->count[1] - 1 - z;
   }
   pass->line[0] = job->count[0] == 1 ? 0 : z / (uint)job->count[1];
   pass->line[1] = z - pass->line[0] * (uint)job->count[1];
   pass->line[2] = y;
-  pass->line[3] = first_line;
+  pass->line[3] = group * lines_a_group;
 }
 
 // The weights run has work only if this call's data run met a value that was not finite.
@@ -93,12 +102,15 @@ INLINE bool has_nothing_to_do(const fft_pass* pass) {
   return pass->job->run == RUN_WEIGHTS && *pass->call_with_gaps != pass->job->call_number;
 }
 
-INLINE bool line_exists(const fft_pass* pass, int line) { return pass->line[3] + line < (uint)pass->job->count[3]; }
+INLINE bool line_exists(const fft_pass* pass, int line) {
+  return pass->line[3] + line < (uint)pass->job->count[3];
+}
 
 // Past the last line, the last one stands in, so that reading needs no further check.
-INLINE long index_of_line(const fft_pass* pass, int line, long offset, const long* stride) {
+INLINE long index_of_line(const fft_pass* pass, int line, long offset, const long* stride, bool in_twins) {
+  const uint own = min(pass->line[3] + line, (uint)pass->job->count[3] - 1);
   return offset + pass->line[0] * stride[0] + pass->line[1] * stride[1] + pass->line[2] * stride[2] +
-         min(pass->line[3] + line, (uint)pass->job->count[3] - 1) * stride[3];
+         SPACED(own, stride[3], in_twins);
 }
 
 // One line of one side. Samples first ... first + count - 1 exist.
@@ -109,35 +121,14 @@ typedef struct {
   int count;
 } cursor;
 
-INLINE cursor open_line(const fft_pass* pass, const fft_side* side, int line, int step) {
+INLINE cursor open_line(const fft_pass* pass, const fft_side* side, int line, int step, bool in_twins) {
   cursor at;
-  at.address = index_of_line(pass, line, side->offset, side->stride);
-  at.origin = index_of_line(pass, line, side->position, side->hop);
+  at.address = index_of_line(pass, line, side->offset, side->stride, in_twins);
+  at.origin = index_of_line(pass, line, side->position, side->hop, false);
   at.first = clamp((step - 1 - at.origin) / step, (long)side->keep_first, (long)side->keep_end);
-  at.count = clamp((side->extent + step - 1 - at.origin) / step, (long)at.first, (long)side->keep_end) - at.first;
+  at.count =
+      clamp((side->extent + step - 1 - at.origin) / step, (long)at.first, (long)side->keep_end) - at.first;
   return at;
 }
 
 INLINE bool has_sample(const cursor* at, int n) { return (uint)(n - at->first) < (uint)at->count; }
-
-// The factor of sample n in each of LANES lines, from a table indexed by position.
-INLINE clane factors_at(global const real2* table, const fft_side* side, const cursor* lines, int n, int step) {
-  if (LANES == 1 || side->hop[3] == 0) {
-    return spread(has_sample(lines, n) ? table[lines->origin + (long)n * step] : (real2)0);
-  }
-  lane_values re, im;
-  for (int i = 0; i < LANES; ++i) {
-    const real2 factor = has_sample(&lines[i], n) ? table[lines[i].origin + (long)n * step] : (real2)0;
-    re.each[i] = factor.x;
-    im.each[i] = factor.y;
-  }
-  return make_complex(re.all, im.all);
-}
-
-#define NO_FACTORS 0
-#define FACTORS 1
-#define CONJUGATE_FACTORS 2
-
-INLINE clane apply_factor(clane value, clane factor, int use) {
-  return times(value, use == CONJUGATE_FACTORS ? conjugate(factor) : factor);
-}

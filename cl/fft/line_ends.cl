@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fft/buffer.cl"
+#include "fft/factors.cl"
 #include "fft/load.cl"
 #include "fft/store.cl"
 
@@ -13,45 +14,41 @@ typedef struct {
 
 INLINE void open_end(slot_end* end, const fft_pass* pass, local clane* buffer, int slot, bool is_source) {
   end->buffer = buffer + slot * SLOT_PITCH;
-  UNROLLED(i, LANES) end->lines[i] = is_source ? open_source(pass, slot * LANES + i) : open_dest(pass, slot * LANES + i);
+  UNROLLED (i, LANES)
+    end->lines[i] = is_source ? open_source(pass, slot * LANES + i) : open_dest(pass, slot * LANES + i);
 }
 
 // Values first, first + step, ... of the source. If buffered, they lie at place, place + place_step, ...
-INLINE void take_values(const fft_pass* pass, const slot_end* end, clane* values, int count, int first, int step,
-                        int place, int place_step) {
+INLINE void take_values(const fft_pass* pass, const slot_end* end, clane* values, int count, int first,
+                        int step, int place, int place_step) {
 #if BUFFERED
-  UNROLLED(i, count) values[i] = end->buffer[place + i * place_step];
+  UNROLLED (i, count) values[i] = end->buffer[place + i * place_step];
 #else
   if (is_plain_source(pass, end->lines, SOURCE_VALUES)) {
-    UNROLLED(i, count) values[i] = spread(read_plain(pass, end->lines, first + i * step));
+    UNROLLED (i, count) values[i] = spread(read_plain(pass, end->lines, first + i * step));
   } else {
-    UNROLLED(i, count) values[i] = spread(read_value(pass, end->lines, first + i * step));
+    UNROLLED (i, count) values[i] = spread(read_value(pass, end->lines, first + i * step));
   }
 #endif
   if (SOURCE_SCREENED) screen_gaps(pass, values, count);
-  if (SOURCE_FACTORS == NO_FACTORS) return;
-  UNROLLED(i, count) {
-    const clane factor = factors_at(pass->source_factors, &pass->job->source, end->lines, first + i * step, SOURCE_STEP);
-    values[i] = apply_factor(values[i], factor, SOURCE_FACTORS);
-  }
+  apply_factors(pass->source_factors, SOURCE_FACTORS, end->lines, values, count, first * SOURCE_STEP,
+                step * SOURCE_STEP);
 }
 
 // The reverse, to the destination.
-INLINE void give_values(const fft_pass* pass, const slot_end* end, clane* values, int count, int first, int step,
-                        int place, int place_step) {
-  UNROLLED(i, count) {
-    if (DEST_SCALED) values[i] = scaled(values[i], pass->job->scale);
-    if (DEST_FACTORS == NO_FACTORS) continue;
-    const clane factor = factors_at(pass->dest_factors, &pass->job->dest, end->lines, first + i * step, DEST_STEP);
-    values[i] = apply_factor(values[i], factor, DEST_FACTORS);
-  }
+INLINE void give_values(const fft_pass* pass, const slot_end* end, clane* values, int count, int first,
+                        int step, int place, int place_step) {
+  if (DEST_SCALED)
+    UNROLLED (i, count) values[i] = scaled(values[i], pass->job->scale);
+  apply_factors(pass->dest_factors, DEST_FACTORS, end->lines, values, count, first * DEST_STEP,
+                step * DEST_STEP);
 #if BUFFERED
-  UNROLLED(i, count) end->buffer[place + i * place_step] = values[i];
+  UNROLLED (i, count) end->buffer[place + i * place_step] = values[i];
 #else
   if (is_plain_dest(pass, end->lines)) {
-    UNROLLED(i, count) write_plain(pass, end->lines, first + i * step, (real2)(values[i].re, values[i].im));
+    UNROLLED (i, count) write_plain(pass, end->lines, first + i * step, (real2)(values[i].re, values[i].im));
   } else {
-    UNROLLED(i, count) write_value(pass, end->lines, first + i * step, (real2)(values[i].re, values[i].im));
+    UNROLLED (i, count) write_value(pass, end->lines, first + i * step, (real2)(values[i].re, values[i].im));
   }
 #endif
 }

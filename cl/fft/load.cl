@@ -4,7 +4,7 @@
 #include "fft/job.cl"
 
 INLINE cursor open_source(const fft_pass* pass, int line) {
-  return open_line(pass, &pass->job->source, line, SOURCE_STEP);
+  return open_line(pass, &pass->job->source, line, SOURCE_STEP, SOURCE_TWINS == LINES);
 }
 
 INLINE source_element read_sample(const fft_pass* pass, const cursor* line, int n) {
@@ -15,7 +15,7 @@ INLINE source_element read_sample(const fft_pass* pass, const cursor* line, int 
     sample += n < line->first ? side->period : -side->period;
     exists = (ulong)(line->origin + sample) < (ulong)side->extent;
   }
-  long address = line->address + sample * side->sample_stride;
+  long address = line->address + SPACED(sample, side->sample_stride, SOURCE_TWINS == SAMPLES);
 #if SOURCE_FORMAT == HERMITIAN
   const long past_middle = 2 * (line->origin + sample * SOURCE_STEP) - side->extent;
   if (past_middle > 0) address -= past_middle * (side->sample_stride / SOURCE_STEP);
@@ -39,35 +39,41 @@ INLINE real2 read_value(const fft_pass* pass, const cursor* line, int n) {
 // Whether values 0 ... count - 1 can be read with read_plain().
 INLINE bool is_plain_source(const fft_pass* pass, const cursor* line, int count) {
   const bool in_pairs = SOURCE_FORMAT == PAIRS;
-  const bool is_packed = pass->job->source.sample_stride == 1 && (!in_pairs || line->address % 2 == 0);
-  return SOURCE_FORMAT != HERMITIAN && line->first == 0 && line->count >= (in_pairs ? 2 : 1) * count &&
-         (SOURCE_ACROSS || is_packed);
+  const bool wraps = SOURCE_WRAPS && line->count < (in_pairs ? 2 : 1) * count;
+  const bool has_whole_pairs = !in_pairs || (line->address | line->first | line->count) % 2 == 0;
+  return SOURCE_FORMAT != HERMITIAN && !wraps &&
+         (SOURCE_ACROSS || (pass->job->source.sample_stride == 1 && has_whole_pairs));
 }
 
 INLINE real2 read_plain(const fft_pass* pass, const cursor* line, int n) {
   global const source_element* start = pass->source + line->address;
   const long stride = SOURCE_ACROSS ? pass->job->source.sample_stride : 1;
+#define SAMPLE(n)                                                                          \
+  (SOURCE_WRAPS || has_sample(line, n) ? start[SPACED(n, stride, SOURCE_TWINS == SAMPLES)] \
+                                       : (source_element)0)
 #if SOURCE_FORMAT == PAIRS
-  if (!SOURCE_ACROSS) return ((global const real2*)start)[n];
-  return (real2)(start[2 * n * stride], start[(2 * n + 1) * stride]);
+  if (SOURCE_ACROSS) return (real2)(SAMPLE(2 * n), SAMPLE(2 * n + 1));
+  return SOURCE_WRAPS || has_sample(line, 2 * n) ? ((global const real2*)start)[n] : (real2)0;
 #elif SOURCE_FORMAT == REAL_PART
-  return (real2)(start[n * stride], 0);
+  return (real2)(SAMPLE(n), 0);
 #else
-  return start[n * stride];
+  return SAMPLE(n);
 #endif
+#undef SAMPLE
 }
 
 // One NaN would spoil a whole transform. The data run zeroes such gaps and notes that it met them; the
 // weights run transforms a map of them in place of the data.
 INLINE void screen_gaps(const fft_pass* pass, clane* values, int count) {
-  lane probe = 0;
-  UNROLLED(i, count) probe = values[i].re * 0 + (values[i].im * 0 + probe);
+  clane probes = make_complex(0, 0);  // Zero times a gap is NaN.
+  UNROLLED (i, count) probes = plus_scaled(probes, values[i], 0);
+  const lane probe = probes.re + probes.im;
   const bool maps_gaps = pass->job->run == RUN_WEIGHTS;
   if (!maps_gaps && !ANY_LANE(probe != 0)) return;
   if (!maps_gaps) *pass->call_with_gaps = pass->job->call_number;
 
   const lane gap = maps_gaps ? 1 : 0;
-  UNROLLED(i, count) {
+  UNROLLED (i, count) {
     const clane kept = scaled(values[i], 1 - gap);
     const lane_mask re_is_finite = is_finite(values[i].re);
     const lane_mask im_is_finite = is_finite(values[i].im);

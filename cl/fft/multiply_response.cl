@@ -20,7 +20,7 @@ INLINE void middle_hook(const fft_pass* pass, clane* values, int count, int line
 
   lane_values slow, fast;
   for (int i = 0; i < LANES; ++i) {
-    const long row = index_of_line(pass, line + i, job->row_offset, job->row_stride);
+    const long row = index_of_line(pass, line + i, job->row_offset, job->row_stride, false);
     slow.each[i] = signed_bin(row >> 32, slow_length);
     fast.each[i] = signed_bin((int)row, fast_length);
   }
@@ -32,21 +32,22 @@ INLINE void middle_hook(const fft_pass* pass, clane* values, int count, int line
   frequency[slow_axis] = slow.all / (real)slow_length;
   frequency[fast_axis] = fast.all / (real)fast_length;
   lane gains[MAX_RADIX];
-  UNROLLED(i, count) {
+  UNROLLED (i, count) {
     frequency[RESPONSE_AXIS] = signed_bin(first_bin + i * bin_step, length) * bin_width;
     gains[i] = response(job->parameters, frequency);
   }
 
   // A Nyquist bin stands for both signs of its frequency. Their mean keeps the result real.
-  const bool has_nyquist_bin = length % 2 == 0 && (count == 1 ? first_bin == length / 2 : first_bin == length / 2 % bin_step);
+  const bool has_nyquist_bin =
+      length % 2 == 0 && (count == 1 ? first_bin == length / 2 : first_bin == length / 2 % bin_step);
   if (has_nyquist_bin || ANY_LANE(slow_is_nyquist || fast_is_nyquist)) {
     frequency[slow_axis] = slow_is_nyquist ? -frequency[slow_axis] : frequency[slow_axis];
     frequency[fast_axis] = fast_is_nyquist ? -frequency[fast_axis] : frequency[fast_axis];
-    UNROLLED(i, count) {
+    UNROLLED (i, count) {
       const int bin = first_bin + i * bin_step;
       frequency[RESPONSE_AXIS] = (2 * bin == length ? bin : signed_bin(bin, length)) * bin_width;
       gains[i] = (gains[i] + response(job->parameters, frequency)) / 2;
     }
   }
-  UNROLLED(i, count) values[i] = scaled(values[i], gains[i] * job->scale + job->bias);
+  UNROLLED (i, count) values[i] = scaled(values[i], gains[i] * job->scale + job->bias);
 }

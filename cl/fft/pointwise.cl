@@ -8,7 +8,7 @@ kernel void fft_pointwise(PASS_PARAMETERS) {
   const int n = get_global_id(0);
   if (has_nothing_to_do(&pass) || n >= job.dest.keep_end) return;
   const uint z = get_global_id(2);
-  locate_group(&pass, get_global_id(1), z % (uint)job.count[2], z / (uint)job.count[2]);
+  locate_group(&pass, get_global_id(1), 1, z % (uint)job.count[2], z / (uint)job.count[2]);
 
   const cursor source_line = open_source(&pass, 0);
   clane value = spread(read_value(&pass, &source_line, n));

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "fft/job.cl"
+#include "fft/reweight.cl"
 
 INLINE cursor open_dest(const fft_pass* pass, int line) {
-  cursor at = open_line(pass, &pass->job->dest, line, DEST_STEP);
+  cursor at = open_line(pass, &pass->job->dest, line, DEST_STEP, DEST_TWINS == LINES);
   if (!line_exists(pass, line)) at.count = 0;
   return at;
 }
@@ -12,16 +13,14 @@ INLINE cursor open_dest(const fft_pass* pass, int line) {
 // The weights run yields the share of the kernel that fell on gaps, and corrects the data run's output.
 INLINE bool reweights(const fft_pass* pass) { return DEST_REWEIGHTS && pass->job->run == RUN_WEIGHTS; }
 
-#define REWEIGHTED(pass, value, lost) \
-  (1 - (lost) < (pass)->job->min_weight ? (value) * (real)NAN : (value) / (1 - (lost)))
-
 INLINE void write_sample(const fft_pass* pass, const cursor* line, int n, dest_element value) {
   if (!has_sample(line, n)) return;
-  global dest_element* out = pass->dest + line->address + n * pass->job->dest.sample_stride;
+  global dest_element* out =
+      pass->dest + line->address + SPACED(n, pass->job->dest.sample_stride, DEST_TWINS == SAMPLES);
 #if DEST_FORMAT == REAL_PART || DEST_FORMAT == PAIRS
-  *out = reweights(pass) ? REWEIGHTED(pass, *out, value) : value;
+  *out = reweights(pass) ? REWEIGHTED(*out, value, pass->job->weight_scale, pass->job->min_weight) : value;
 #else
-  *out = reweights(pass) ? REWEIGHTED(pass, *out, value.x) : value;
+  *out = reweights(pass) ? REWEIGHTED(*out, value.x, pass->job->weight_scale, pass->job->min_weight) : value;
 #endif
 }
 
@@ -54,6 +53,6 @@ INLINE void write_plain(const fft_pass* pass, const cursor* line, int n, real2 v
 #elif DEST_FORMAT == REAL_PART
   if (has_sample(line, n)) start[n * stride] = value.x;
 #else
-  if (has_sample(line, n)) start[n * stride] = value;
+  if (has_sample(line, n)) start[SPACED(n, stride, DEST_TWINS == SAMPLES)] = value;
 #endif
 }

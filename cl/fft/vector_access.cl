@@ -4,186 +4,232 @@
 
 #include "fft/buffer.cl"
 #include "fft/load.cl"
+#include "fft/shuffles.cl"
 #include "fft/store.cl"
 
 #if BUFFERED
 
-#define LINES (SLOTS * LANES)
+#define SOURCE_SAMPLES (SOURCE_FORMAT == PAIRS ? 2 : 1)  // In a value.
+#define DEST_SAMPLES (DEST_FORMAT == PAIRS ? 2 : 1)
 
-// LANES complex values as they lie in memory.
-typedef union {
-  lane halves[2];
-  real2 each[LANES];
-} run;
+// A range of a line's values.
+typedef struct {
+  int first;
+  int end;
+} span;
 
-INLINE clane split_parts(lane low, lane high) {
-  return make_complex((lane)(low.even, high.even), (lane)(low.odd, high.odd));
+// Windows move evenly from line to line, so the first and last line speak for those between.
+INLINE span in_all(cursor first, cursor last, int samples) {
+  const int end = min(first.first + first.count, last.first + last.count);
+  return (span){(max(first.first, last.first) + samples - 1) / samples, end / samples};
 }
 
-INLINE lane interleave(clane z, int which_half) {
-  lane_values re = {z.re}, im = {z.im}, result;
-  UNROLLED(i, LANES) result.each[i] = (i % 2 == 0 ? re : im).each[(which_half * LANES + i) / 2];
-  return result.all;
+INLINE span in_any(cursor first, cursor last, int samples) {
+  const int end = max(first.first + first.count, last.first + last.count);
+  return (span){min(first.first, last.first) / samples, (end + samples - 1) / samples};
 }
 
-// Swaps blocks of 1, 2, 4, ... values, each round being one shuffle a row.
-INLINE void transpose(lane* rows) {
-  UNROLLED(round, 4) {
-    const int block = 1 << round;
-    UNROLLED(y, LANES) {
-      if (block >= LANES || (y & block) != 0) continue;
-      const lane upper = rows[y], lower = rows[y + block];
-      UNROLLED(x, LANES) {
-        rows[y][x] = (x & block) == 0 ? upper[x] : lower[x ^ block];
-        rows[y + block][x] = (x & block) == 0 ? upper[x ^ block] : lower[x];
+INLINE int lines_from(const fft_pass* pass, int slot, int slots) {
+  return clamp((int)(pass->job->count[3] - pass->line[3]) - slot * LANES, 0, slots * LANES);
+}
+
+// What whole vectors left out of a batch of lines: all but `plain`, or past `vector_lines` everything.
+#define FOR_EACH_LEFT_OVER(n, line)                               \
+  ROLLED                                                          \
+  for (int n = any.first; n < any.end; ++n)                       \
+    if (n == plain.first && line < vector_lines && plain.end > n) \
+      n = plain.end - 1;                                          \
+    else
+
+INLINE void fill_rest(const fft_pass* pass, local clane* buffer, span lines, int vector_lines, span any,
+                      span plain) {
+  ROLLED
+  for (int line = lines.first; line < lines.end; ++line) {
+    const cursor at = open_source(pass, line);
+    local real* parts = (local real*)(buffer + line / LANES * SLOT_PITCH) + line % LANES;
+    FOR_EACH_LEFT_OVER(n, line) {
+      const real2 value = read_value(pass, &at, n);
+      parts[SOURCE_PLACE(n) * 2 * LANES] = value.x;
+      parts[SOURCE_PLACE(n) * 2 * LANES + LANES] = value.y;
+    }
+  }
+}
+
+INLINE void drain_rest(const fft_pass* pass, local const clane* buffer, span lines, int vector_lines,
+                       span any, span plain) {
+  ROLLED
+  for (int line = lines.first; line < lines.end; ++line) {
+    const cursor at = open_dest(pass, line);
+    local const real* parts = (local const real*)(buffer + line / LANES * SLOT_PITCH) + line % LANES;
+    FOR_EACH_LEFT_OVER(n, line) {
+      write_value(pass, &at, n,
+                  (real2)(parts[DEST_PLACE(n) * 2 * LANES], parts[DEST_PLACE(n) * 2 * LANES + LANES]));
+    }
+  }
+}
+
+INLINE void put_lane(bool reweighted, real2 weighting, lane value, global real* out) {
+  STORE_LANE(reweighted ? REWEIGHTED(LOAD_LANE(out), value, weighting.x, weighting.y) : value, out);
+}
+
+// Across lines, a vector is one sample of neighbouring lines. Along them, a square of values is
+// transposed in registers.
+
+INLINE void fill_across(const fft_pass* pass, local clane* buffer, int slots, span plain) {
+  const int reals = sizeof(source_element) / sizeof(real);
+  const long stride = pass->job->source.sample_stride * reals;
+  global const real* in = (global const real*)(pass->source + open_source(pass, 0).address);
+  ROLLED
+  for (int n = plain.first; n < plain.end; ++n) {
+    global const real* row = in + n * SOURCE_SAMPLES * stride;
+    local clane* place = buffer + SOURCE_PLACE(n);
+    UNROLLED (slot, SLOTS) {
+      if (slot >= slots) break;
+      global const real* run = row + slot * LANES * reals;
+      const lane second = SOURCE_FORMAT == REAL_PART ? 0 : LOAD_LANE(run + (reals == 2 ? LANES : stride));
+      place[slot * SLOT_PITCH] =
+          reals == 2 ? split_parts(LOAD_LANE(run), second) : make_complex(LOAD_LANE(run), second);
+    }
+  }
+}
+
+INLINE void drain_across(const fft_pass* pass, local const clane* buffer, int slots, span plain) {
+  const int reals = sizeof(dest_element) / sizeof(real);
+  const long stride = pass->job->dest.sample_stride * reals;
+  const bool reweighted = reweights(pass);
+  const real2 weighting = (real2)(pass->job->weight_scale, pass->job->min_weight);
+  global real* out = (global real*)(pass->dest + open_dest(pass, 0).address);
+  ROLLED
+  for (int n = plain.first; n < plain.end; ++n) {
+    global real* row = out + n * DEST_SAMPLES * stride;
+    local const clane* place = buffer + DEST_PLACE(n);
+    UNROLLED (slot, SLOTS) {
+      if (slot >= slots) break;
+      const clane value = place[slot * SLOT_PITCH];
+      global real* run = row + slot * LANES * reals;
+      put_lane(reweighted, weighting, reals == 2 ? interleaved_low(value) : value.re, run);
+      if (DEST_FORMAT == REAL_PART) continue;
+      put_lane(reweighted, weighting, reals == 2 ? interleaved_high(value) : value.im,
+               run + (reals == 2 ? LANES : stride));
+    }
+  }
+}
+
+// Values in a square: each takes one row of it if real, else two.
+#define SQUARE(format) ((format) == REAL_PART ? LANES : LANES / 2)
+
+INLINE void fill_along(const fft_pass* pass, local clane* buffer, int slot, span plain) {
+  global const real* in[LANES];
+  ROLLED
+  for (int i = 0; i < LANES; ++i)
+    in[i] = (global const real*)(pass->source + open_source(pass, slot * LANES + i).address);
+  const int values = SQUARE(SOURCE_FORMAT);
+  ROLLED
+  for (int n = plain.first; n < plain.end; n += values) {
+    lane rows[LANES];
+    UNROLLED (i, LANES) rows[i] = LOAD_LANE(in[i] + n * (LANES / values));
+    transpose(rows);
+    const int place = SOURCE_PLACE(n);
+    const bool is_run = FORWARD && SOURCE_PLACE(n + values - 1) == place + values - 1;
+    UNROLLED (i, SQUARE(SOURCE_FORMAT)) {
+      const clane value = values == LANES ? make_complex(rows[i], 0)
+                                          : make_complex(rows[2 * i % LANES], rows[(2 * i + 1) % LANES]);
+      buffer[slot * SLOT_PITCH + (is_run ? place + i : SOURCE_PLACE(n + i))] = value;
+    }
+  }
+}
+
+INLINE void drain_along(const fft_pass* pass, local const clane* buffer, int slot, int lines, span plain) {
+  global real* out[LANES];
+  ROLLED
+  for (int i = 0; i < LANES; ++i)
+    out[i] = (global real*)(pass->dest + open_dest(pass, slot * LANES + i).address);
+  const bool reweighted = reweights(pass);
+  const real2 weighting = (real2)(pass->job->weight_scale, pass->job->min_weight);
+  const int values = SQUARE(DEST_FORMAT);
+  ROLLED
+  for (int n = plain.first; n < plain.end; n += values) {
+    lane rows[LANES];
+    const int place = DEST_PLACE(n);
+    const bool is_run = INVERSE && DEST_PLACE(n + values - 1) == place + values - 1;
+    UNROLLED (i, SQUARE(DEST_FORMAT)) {
+      const clane value = buffer[slot * SLOT_PITCH + (is_run ? place + i : DEST_PLACE(n + i))];
+      rows[i * (LANES / values)] = value.re;
+      if (values < LANES) rows[(2 * i + 1) % LANES] = value.im;
+    }
+    transpose(rows);
+    UNROLLED (i, LANES) {
+      if (i < lines) put_lane(reweighted, weighting, rows[i], out[i] + n * (LANES / values));
+    }
+  }
+}
+
+// The part of `all` that goes in whole vectors, within `any`.
+INLINE span plain_part(span all, span any, bool is_plain, int multiple) {
+  const int count = is_plain ? max(all.end - all.first, 0) / multiple * multiple : 0;
+  return count == 0 ? (span){any.first, any.first} : (span){all.first, all.first + count};
+}
+
+// Lines go in batches that share their vectors' range: all slots across, one slot along.
+INLINE void fill_buffer(const fft_pass* pass, local clane* buffer) {
+  const fft_side* side = &pass->job->source;
+  const int batch = SOURCE_ACROSS ? SLOTS : 1;
+  ROLLED
+  for (int slot = 0; slot < SLOTS && line_exists(pass, slot * LANES); slot += batch) {
+    const int line = slot * LANES;
+    const int lines = lines_from(pass, slot, batch);
+    const cursor first = open_source(pass, line), last = open_source(pass, line + lines - 1);
+    const span any = SOURCE_WRAPS ? (span){0, SOURCE_VALUES} : in_any(first, last, SOURCE_SAMPLES);
+    const bool is_plain =
+        SOURCE_FORMAT != HERMITIAN && (SOURCE_ACROSS ? side->stride[3] : side->sample_stride) == 1;
+    const span plain = plain_part(in_all(first, last, SOURCE_SAMPLES), any, is_plain,
+                                  SOURCE_ACROSS ? 1 : SQUARE(SOURCE_FORMAT));
+
+    ROLLED
+    for (int each = slot; each < slot + (lines + LANES - 1) / LANES; ++each) {
+      // Lanes past the last line must hold numbers too, or they would pass for gaps.
+      const bool is_full = line_exists(pass, each * LANES + LANES - 1);
+      ROLLED
+      for (int n = 0; n < SOURCE_VALUES; ++n) {
+        if (is_full && n == any.first && any.end > n) n = any.end;
+        if (n < SOURCE_VALUES) buffer[each * SLOT_PITCH + SOURCE_PLACE(n)] = make_complex(0, 0);
       }
     }
-  }
-}
-
-// Value n of LANES lines, or LANES values of one line. Out of line, since they are rare and long.
-static __attribute__((noinline)) void read_each(const fft_pass* pass, const cursor* lines, int n, run* values) {
-  for (int i = 0; i < LANES; ++i) {
-    values->each[i] = SOURCE_ACROSS ? read_value(pass, &lines[i], n) : read_value(pass, lines, n + i);
-  }
-}
-
-static __attribute__((noinline)) void write_each(const fft_pass* pass, const cursor* lines, int n, const run* values) {
-  for (int i = 0; i < LANES; ++i) {
-    write_value(pass, DEST_ACROSS ? &lines[i] : lines, DEST_ACROSS ? n : n + i, values->each[i]);
-  }
-}
-
-INLINE bool has_values(const cursor* line, int first, int count, int format) {
-  const int samples = format == PAIRS ? 2 : 1;
-  return has_sample(line, first * samples) && has_sample(line, (first + count) * samples - 1);
-}
-
-INLINE bool lacks_values(const cursor* line, int first, int count, int format) {
-  const int samples = format == PAIRS ? 2 : 1;
-  return line->count == 0 || (first + count) * samples <= line->first || first * samples >= line->first + line->count;
-}
-
-INLINE void put_lane(const fft_pass* pass, lane value, global real* out) {
-  STORE_LANE(reweights(pass) ? REWEIGHTED(pass, LOAD_LANE(out), value) : value, out);
-}
-
-// ACROSS: each vector is one sample of neighbouring lines. Windows move evenly from line to line, so the
-// first and the last line of a slot speak for those between.
-
-INLINE clane read_across(const fft_pass* pass, const cursor* lines, int n, bool adjacent) {
-  const long stride = pass->job->source.sample_stride;
-  if (adjacent && has_values(lines, n, 1, SOURCE_FORMAT) && has_values(lines + LANES - 1, n, 1, SOURCE_FORMAT)) {
-    global const real* in = (global const real*)(pass->source + lines->address + (SOURCE_FORMAT == PAIRS ? 2 : 1) * n * stride);
-    if (SOURCE_FORMAT == PAIRS) return make_complex(LOAD_LANE(in), LOAD_LANE(in + stride));
-    if (SOURCE_FORMAT == REAL_PART) return make_complex(LOAD_LANE(in), 0);
-    return split_parts(LOAD_LANE(in), LOAD_LANE(in + LANES));
-  }
-  if (!SOURCE_WRAPS && pass->job->source.hop[3] == 0 && lacks_values(lines, n, 1, SOURCE_FORMAT)) {
-    return make_complex(0, 0);
-  }
-  run values;
-  read_each(pass, lines, n, &values);
-  return split_parts(values.halves[0], values.halves[1]);
-}
-
-INLINE void write_across(const fft_pass* pass, const cursor* lines, int n, bool adjacent, clane value) {
-  const long stride = pass->job->dest.sample_stride;
-  if (adjacent && has_values(lines, n, 1, DEST_FORMAT) && has_values(lines + LANES - 1, n, 1, DEST_FORMAT)) {
-    global real* out = (global real*)(pass->dest + lines->address + (DEST_FORMAT == PAIRS ? 2 : 1) * n * stride);
-    const bool is_real = DEST_FORMAT == PAIRS || DEST_FORMAT == REAL_PART;
-    put_lane(pass, is_real ? value.re : interleave(value, 0), out);
-    if (DEST_FORMAT == PAIRS) put_lane(pass, value.im, out + stride);
-    if (!is_real) put_lane(pass, interleave(value, 1), out + LANES);
-  } else if (pass->job->dest.hop[3] != 0 || !lacks_values(lines, n, 1, DEST_FORMAT)) {
-    const run values = {{interleave(value, 0), interleave(value, 1)}};
-    write_each(pass, lines, n, &values);
-  }
-}
-
-// ALONG: LANES values of each of LANES lines are transposed in registers.
-
-INLINE void read_block(const fft_pass* pass, const cursor* lines, int n, local clane* slot) {
-  const bool is_packed = pass->job->source.sample_stride == 1 && SOURCE_FORMAT != REAL_PART && SOURCE_FORMAT != HERMITIAN;
-  lane parts[2 * LANES];
-  if (is_packed && has_values(lines, n, LANES, SOURCE_FORMAT) && has_values(lines + LANES - 1, n, LANES, SOURCE_FORMAT)) {
-    UNROLLED(i, LANES) {
-      global const real* in = (global const real*)(pass->source + lines[i].address) + 2 * n;
-      parts[i] = LOAD_LANE(in);
-      parts[LANES + i] = LOAD_LANE(in + LANES);
+    if (SOURCE_ACROSS) {
+      fill_across(pass, buffer, lines / LANES, plain);
+    } else {
+      fill_along(pass, buffer, slot, plain);
     }
-  } else if (!SOURCE_WRAPS && pass->job->source.hop[3] == 0 && lacks_values(lines, n, LANES, SOURCE_FORMAT)) {
-    UNROLLED(i, 2 * LANES) parts[i] = 0;
-  } else {
-    run values[LANES];
-    for (int i = 0; i < LANES; ++i) read_each(pass, &lines[i], n, &values[i]);
-    UNROLLED(i, 2 * LANES) parts[i] = values[i % LANES].halves[i / LANES];
-  }
-  transpose(parts);
-  transpose(parts + LANES);
-  UNROLLED(i, LANES) {
-    if (SOURCE_VALUES % LANES == 0 || n + i < SOURCE_VALUES) slot[SOURCE_PLACE(n + i)] = make_complex(parts[2 * i], parts[2 * i + 1]);
-  }
-}
-
-INLINE void write_block(const fft_pass* pass, const cursor* lines, int n, local const clane* slot) {
-  if (pass->job->dest.hop[3] == 0 && lacks_values(lines, n, LANES, DEST_FORMAT)) return;
-  lane parts[2 * LANES];
-  UNROLLED(i, LANES) {
-    const clane value = slot[DEST_PLACE(DEST_VALUES % LANES == 0 || n + i < DEST_VALUES ? n + i : 0)];
-    parts[2 * i] = value.re;
-    parts[2 * i + 1] = value.im;
-  }
-  transpose(parts);
-  transpose(parts + LANES);
-  const bool is_packed = pass->job->dest.sample_stride == 1 && DEST_FORMAT != REAL_PART;
-  UNROLLED(i, LANES) {
-    if (is_packed && has_values(&lines[i], n, LANES, DEST_FORMAT)) {
-      global real* out = (global real*)(pass->dest + lines[i].address) + 2 * n;
-      put_lane(pass, parts[i], out);
-      put_lane(pass, parts[LANES + i], out + LANES);
-    } else if (lines[i].count > 0) {
-      const run values = {{parts[i], parts[LANES + i]}};
-      write_each(pass, &lines[i], n, &values);
+    const int vector_lines = line + (SOURCE_ACROSS ? lines / LANES * LANES : lines);
+    if (vector_lines < line + lines || plain.end - plain.first < any.end - any.first) {
+      fill_rest(pass, buffer, (span){line, line + lines}, vector_lines, any, plain);
     }
   }
-}
-
-INLINE void fill_buffer(const fft_pass* pass, local clane* buffer) {
-  cursor lines[LINES];
-  for (int i = 0; i < LINES; ++i) lines[i] = open_source(pass, i);
-#if SOURCE_ACROSS
-  const bool adjacent = pass->job->source.stride[3] == 1 && SOURCE_FORMAT != HERMITIAN;
-  for (int n = 0; n < SOURCE_VALUES; ++n) {
-    local clane* place = buffer + SOURCE_PLACE(n);
-    TURN_PRAGMA for (int slot = 0; slot < SLOTS && line_exists(pass, slot * LANES); ++slot) {
-      const bool is_full = line_exists(pass, slot * LANES + LANES - 1);
-      place[slot * SLOT_PITCH] = read_across(pass, lines + slot * LANES, n, adjacent && is_full);
-    }
-  }
-#else
-  for (int slot = 0; slot < SLOTS; ++slot) {
-    for (int n = 0; n < SOURCE_VALUES; n += LANES) read_block(pass, lines + slot * LANES, n, buffer + slot * SLOT_PITCH);
-  }
-#endif
 }
 
 INLINE void drain_buffer(const fft_pass* pass, local const clane* buffer) {
-  cursor lines[LINES];
-  for (int i = 0; i < LINES; ++i) lines[i] = open_dest(pass, i);
-#if DEST_ACROSS
-  const bool adjacent = pass->job->dest.stride[3] == 1;
-  for (int n = 0; n < DEST_VALUES; ++n) {
-    local const clane* place = buffer + DEST_PLACE(n);
-    TURN_PRAGMA for (int slot = 0; slot < SLOTS && line_exists(pass, slot * LANES); ++slot) {
-      write_across(pass, lines + slot * LANES, n, adjacent, place[slot * SLOT_PITCH]);
+  const fft_side* side = &pass->job->dest;
+  const int batch = DEST_ACROSS ? SLOTS : 1;
+  ROLLED
+  for (int slot = 0; slot < SLOTS && line_exists(pass, slot * LANES); slot += batch) {
+    const int line = slot * LANES;
+    const int lines = lines_from(pass, slot, batch);
+    const cursor first = open_dest(pass, line), last = open_dest(pass, line + lines - 1);
+    const span any = in_any(first, last, DEST_SAMPLES);
+    const bool is_plain = (DEST_ACROSS ? side->stride[3] : side->sample_stride) == 1;
+    const span plain =
+        plain_part(in_all(first, last, DEST_SAMPLES), any, is_plain, DEST_ACROSS ? 1 : SQUARE(DEST_FORMAT));
+
+    if (DEST_ACROSS) {
+      drain_across(pass, buffer, lines / LANES, plain);
+    } else {
+      drain_along(pass, buffer, slot, lines, plain);
+    }
+    const int vector_lines = line + (DEST_ACROSS ? lines / LANES * LANES : lines);
+    if (vector_lines < line + lines || plain.end - plain.first < any.end - any.first) {
+      drain_rest(pass, buffer, (span){line, line + lines}, vector_lines, any, plain);
     }
   }
-#else
-  for (int slot = 0; slot < SLOTS; ++slot) {
-    for (int n = 0; n < DEST_VALUES; n += LANES) write_block(pass, lines + slot * LANES, n, buffer + slot * SLOT_PITCH);
-  }
-#endif
 }
 
 #endif

@@ -31,8 +31,9 @@ typedef uchar dest_element;
 
 // Output i covers inputs i + start - window + 1 ... i + start. A task is `segment` outputs of RUN lines.
 // The grid is small and loops over the tasks, because it mostly finds nothing to do.
-kernel void spread_gaps(CK_VIEW(const source_element, source), CK_VIEW(dest_element, dest), long start, long window,
-                        int is_periodic, long segment, global const uint* call_with_gaps, uint call_number) {
+kernel void spread_gaps(CK_VIEW(const source_element, source), CK_VIEW(dest_element, dest), long start,
+                        long window, int is_periodic, long segment, global const uint* call_with_gaps,
+                        uint call_number) {
   if (*call_with_gaps != call_number) return;
   const long runs = (CK_HEIGHT(dest) + RUN - 1) / RUN;
   const long segments = (CK_WIDTH(dest) + segment - 1) / segment;

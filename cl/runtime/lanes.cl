@@ -13,7 +13,12 @@ typedef REAL real;
 #define VECTOR_OF(type) PASTE(type, LANES)
 #define LOAD_LANE(pointer) PASTE(vload, LANES)(0, pointer)
 #define STORE_LANE(value, pointer) PASTE(vstore, LANES)(value, 0, pointer)
-#define ANY_LANE(mask) any(mask)
+// PoCL's any() branches on every lane.
+#define ANY_LANE(mask) (PASTE(EITHER_OF_, LANES)(mask) < 0)
+#define EITHER_OF_2(mask) ((mask).lo | (mask).hi)
+#define EITHER_OF_4(mask) EITHER_OF_2((mask).lo | (mask).hi)
+#define EITHER_OF_8(mask) EITHER_OF_4((mask).lo | (mask).hi)
+#define EITHER_OF_16(mask) EITHER_OF_8((mask).lo | (mask).hi)
 #endif
 
 typedef VECTOR_OF(REAL) lane;

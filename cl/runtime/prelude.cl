@@ -12,7 +12,16 @@
 #define PASTE(a, b) PASTE_EXPANDED(a, b)
 
 // A loop whose index is a constant in every turn, so that arrays it indexes stay in registers.
-#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+// Given the plain pragma, Clang unrolls a helper's loop partly before inlining makes its count known.
+#if defined(__clang__) && !defined(__NV_CL_C_VERSION)
+#define UNROLL_FULLY _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL_FULLY _Pragma("unroll")
+#endif
+#define ROLLED _Pragma("unroll 1")
+#define UNROLLED(i, count) \
+  UNROLL_FULLY             \
+  for (int i = 0; i < (count); ++i)
 
 // A view's axes are right-aligned: index 3 is its last axis, and missing ones have extent 1.
 typedef struct {

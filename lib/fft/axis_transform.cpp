@@ -20,13 +20,18 @@ struct Splitter {
   const Device& device;
   bool is_double;
   Index inner;
+  Index values;
   bool is_chirped;
 
   [[nodiscard]] double digit_cost(Index digit, bool across, bool is_last) const {
-    const auto shape = shape_pass(device, {is_double, digit, across, false, inner > 1 ? inner : Index{1} << 30});
+    const auto shape = shape_pass(device, {.is_double = is_double,
+                                           .length = digit,
+                                           .across = across,
+                                           .lines = inner > 1 ? inner : Index{1} << 30,
+                                           .values = values,
+                                           .transforms = is_chirped && is_last ? 2 : 1});
     if (!shape) return INFINITY;
-    if (is_chirped && is_last) return shape->access_cost + 2 * shape->transform_cost;
-    return (is_chirped ? 2 : 1) * (shape->access_cost + shape->transform_cost);
+    return shape->cost * (is_chirped && !is_last ? 2 : 1);
   }
 
   [[nodiscard]] Split best(Index length, int most_digits, bool is_whole = true) const {
@@ -62,7 +67,9 @@ Shape chirp_digits(const Splitter& splitter, Index length) {
 }
 
 /// The product of the digits from `first` on.
-Index span_from(const Shape& digits, int first) { return element_count({digits.begin() + first, digits.end()}); }
+Index span_from(const Shape& digits, int first) {
+  return element_count({digits.begin() + first, digits.end()});
+}
 
 /// exp(-i pi n^2 / length), or its conjugate.
 Exact chirp(const UnitRoots& root_of_twice_length, Index n, bool conjugated) {
@@ -86,12 +93,20 @@ void make_real(PassSpec& pass, Index length) {
 }
 
 AxisTransform::AxisTransform(Queue& queue, AxisSpec spec)
-    : spec_(std::move(spec)), length_(spec_.shape[spec_.axis]), inner_(span_from(spec_.shape, spec_.axis + 1)) {
-  if (length_ > longest_line) fail("{}: an axis of {} is longer than the limit, {}", spec_.label, length_, longest_line);
+    : spec_(std::move(spec)),
+      length_(spec_.shape[spec_.axis]),
+      inner_(span_from(spec_.shape, spec_.axis + 1)) {
+  if (length_ > longest_line)
+    fail("{}: an axis of {} is longer than the limit, {}", spec_.label, length_, longest_line);
   is_chirped_ = !has_small_factors(length_);
-  const Splitter splitter{queue.device(), spec_.is_double, inner_, is_chirped_};
-  is_paired_ = spec_.is_real && length_ % 2 == 0 && !is_chirped_ && std::isfinite(splitter.best(length_ / 2, 1).cost);
-  digits_ = is_paired_ ? Shape{length_} : is_chirped_ ? chirp_digits(splitter, length_) : splitter.best(length_).digits;
+  const Splitter splitter{queue.device(), spec_.is_double, inner_, element_count(spec_.shape), is_chirped_};
+  digits_ = is_chirped_ ? chirp_digits(splitter, length_) : splitter.best(length_).digits;
+  is_paired_ = spec_.is_real && length_ % 2 == 0 &&
+               shape_pass(queue.device(), {.is_double = spec_.is_double,
+                                           .length = length_ / 2,
+                                           .across = inner_ > 1,
+                                           .needs_whole_line = true});
+  if (is_paired_) digits_ = {length_};
   if (digits_.size() > 1) {
     scratch_shape_ = spec_.shape;
     scratch_shape_[spec_.axis] = element_count(digits_);
@@ -105,6 +120,7 @@ PassSpec AxisTransform::digit_pass(int digit, bool is_first, bool is_last) const
   PassSpec pass{.label = digits_.size() == 1 ? spec_.label : fmt::format("{} digit {}", spec_.label, digit),
                 .is_double = spec_.is_double,
                 .length = digits_[digit],
+                .values = element_count(spec_.shape),
                 .source = {.across = inner_ > 1 || !is_lowest, .step = step},
                 .dest = {.across = inner_ > 1 || !is_lowest, .step = step},
                 .scales = is_last && !is_chirped_};
@@ -127,7 +143,8 @@ void AxisTransform::plan_steps(Queue& queue) {
   RawView chirps;
   if (is_chirped_) {
     const UnitRoots root{2 * length_};
-    chirps = upload_table(queue, spec_.is_double, length_, [&](Index n) { return chirp(root, n, spec_.inverse); });
+    chirps = upload_table(queue, spec_.is_double, element_count(digits_),
+                          [&](Index n) { return n < length_ ? chirp(root, n, spec_.inverse) : 0; });
   }
 
   const int count = is_chirped_ ? 2 * lowest + 1 : lowest + 1;
@@ -140,8 +157,11 @@ void AxisTransform::plan_steps(Queue& queue) {
 
     const RawView source_factors = step == 0 ? chirps : step > lowest ? twiddles[digit] : RawView{};
     const RawView dest_factors = step == count - 1 ? chirps : step < lowest ? twiddles[digit] : RawView{};
-    if (source_factors.buffer) pass.source.factors = step == 0 ? Factors::plain : Factors::conjugate;
-    if (dest_factors.buffer) pass.dest.factors = pass.forward || is_chirped_ ? Factors::plain : Factors::conjugate;
+    if (source_factors.buffer) pass.source.factors = step == 0 ? Factors::chirp : Factors::conjugate_twiddles;
+    if (dest_factors.buffer)
+      pass.dest.factors = step == count - 1 ? Factors::chirp
+                          : pass.forward    ? Factors::twiddles
+                                            : Factors::conjugate_twiddles;
     steps_.push_back({Pass{queue, std::move(pass)}, digit, source_factors, dest_factors});
   }
 }
@@ -161,7 +181,8 @@ Lines AxisTransform::lines_for(const Lines& whole, int digit, bool in_output_ord
 }
 
 Lines AxisTransform::scratch_lines(const RawView& scratch, int digit) const {
-  Lines lines = lines_for(Lines::along(scratch.with(Layout::row_major(scratch_shape_)), spec_.axis), digit, false);
+  Lines lines =
+      lines_for(Lines::along(scratch.with(Layout::row_major(scratch_shape_)), spec_.axis), digit, false);
   // A digit's twiddles are the same whatever the higher digits are.
   for (Index& hop : lines.position.strides) hop = hop >= span_from(digits_, digit) ? 0 : hop;
   return lines;
@@ -173,7 +194,8 @@ void AxisTransform::prepare(Queue& queue, const RawView& scratch) {
   const Index padded = element_count(digits_);
   const UnitRoots root{2 * length_};
   const RawView kernel = upload_table(queue, spec_.is_double, padded, [&](Index n) {
-    return chirp(root, std::min(n, padded - n), !spec_.inverse) * (std::min(n, padded - n) < length_ ? 1.L : 0.L);
+    return chirp(root, std::min(n, padded - n), !spec_.inverse) *
+           (std::min(n, padded - n) < length_ ? 1.L : 0.L);
   });
   Shape shape = spec_.shape;
   shape[spec_.axis] = padded;
@@ -182,33 +204,38 @@ void AxisTransform::prepare(Queue& queue, const RawView& scratch) {
 
   const int lowest = static_cast<int>(digits_.size()) - 1;
   for (int digit = 0; digit <= lowest; ++digit) {
-    const Lines source = digit == 0 ? lines_for(Lines::along(ones, spec_.axis), 0, false) : scratch_lines(scratch, digit);
-    PassArguments arguments{.source_factors = kernel.buffer.get(), .dest_factors = steps_[digit].dest_factors.buffer.get()};
+    const Lines source =
+        digit == 0 ? lines_for(Lines::along(ones, spec_.axis), 0, false) : scratch_lines(scratch, digit);
+    PassArguments arguments{.source_factors = kernel.buffer.get(),
+                            .dest_factors = steps_[digit].dest_factors.buffer.get()};
     if (digit < lowest) {
       steps_[digit].pass(queue, source, scratch_lines(scratch, digit), arguments);
       continue;
     }
     std::vector<bool> varies;
-    for (const Index hop : lines_for(Lines::along(ones, spec_.axis), digit, false).position.strides) varies.push_back(hop != 0);
+    for (const Index hop : lines_for(Lines::along(ones, spec_.axis), digit, false).position.strides)
+      varies.push_back(hop != 0);
     arguments.scale = spec_.scale / static_cast<double>(padded);
     steps_[digit].pass.record(queue, source, varies, arguments);
   }
   queue.finish();
 }
 
-void AxisTransform::operator()(Queue& queue, const RawView& input, const RawView& output, const RawView& scratch,
-                               const Gate& gate) {
+void AxisTransform::plan(const RawView& input, const RawView& output, const RawView& scratch,
+                         const Gate& gate, PassLaunches& launches) {
   Lines from = Lines::along(input, spec_.axis);
   if (!is_paired_) from.extent = length_;
   const Lines to = Lines::along(output, spec_.axis);
   for (Step& step : steps_) {
     const bool is_last = &step == &steps_.back();
-    step.pass(queue, &step == &steps_.front() ? lines_for(from, 0, false) : scratch_lines(scratch, step.digit),
-              is_last ? lines_for(to, step.digit, !is_chirped_) : scratch_lines(scratch, step.digit),
-              {.gate = gate,
-               .scale = is_last && !is_chirped_ ? spec_.scale : 1,
-               .source_factors = step.source_factors.buffer.get(),
-               .dest_factors = step.dest_factors.buffer.get()});
+    step.pass.plan(&step == &steps_.front() ? lines_for(from, 0, false) : scratch_lines(scratch, step.digit),
+                   is_last ? lines_for(to, step.digit, !is_chirped_) : scratch_lines(scratch, step.digit),
+                   {.gate = gate,
+                    .scale = is_last && !is_chirped_ ? spec_.scale : 1,
+                    .source_factors = step.source_factors.buffer.get(),
+                    .dest_factors = step.dest_factors.buffer.get(),
+                    .backwards = !launches.empty() && launches.back().geometry.backwards == 0},
+                   launches);
   }
 }
 

@@ -32,8 +32,9 @@ class AxisTransform {
   /// Call once, before any transform.
   void prepare(Queue& queue, const RawView& scratch);
 
-  /// `input` may be `output`.
-  void operator()(Queue& queue, const RawView& input, const RawView& output, const RawView& scratch, const Gate& gate);
+  /// `input` may be `output`. Each pass goes the other way from the launch before it.
+  void plan(const RawView& input, const RawView& output, const RawView& scratch, const Gate& gate,
+            PassLaunches& launches);
 
  private:
   struct Step {

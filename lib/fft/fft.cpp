@@ -10,7 +10,8 @@
 namespace clkit {
 namespace {
 
-TransformSpec describe(const Shape& shape, const FftOptions& options, bool is_double, bool is_real, bool inverse) {
+TransformSpec describe(const Shape& shape, const FftOptions& options, bool is_double, bool is_real,
+                       bool inverse) {
   require_not_empty("fft: the array", shape);
   if (shape.empty()) fail("fft: the array has no axes");
   const int rank = static_cast<int>(shape.size());
@@ -55,7 +56,8 @@ BasicFft<In, Out>::BasicFft(Queue& queue, const Shape& real_shape,
     : input_shape_(real_shape), output_shape_(half_spectrum_shape(real_shape, options)) {
   constexpr bool inverse = std::is_floating_point_v<Out>;
   if (inverse) std::swap(input_shape_, output_shape_);
-  transform_ = make_transform(queue, describe(real_shape, options, is_double<In>, true, inverse), options.engine);
+  transform_ =
+      make_transform(queue, describe(real_shape, options, is_double<In>, true, inverse), options.engine);
 }
 
 template <class In, class Out>

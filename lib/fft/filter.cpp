@@ -26,9 +26,11 @@ Filter::Filter(Queue& queue, FilterSpec spec) : spec_(std::move(spec)) {
 
 Gate Filter::operator()(Queue& queue, const RawView& input, const RawView& output) {
   ++call_number_;
-  for_each_slab({input.layout, output.layout}, spec_.rank(), spec_.rank() + 1, [&](const std::vector<Layout>& slabs) {
-    filter_planes(queue, {input.buffer, slabs[0], input.element_bytes}, {output.buffer, slabs[1], output.element_bytes});
-  });
+  for_each_slab({input.layout, output.layout}, spec_.rank(), spec_.rank() + 1,
+                [&](const std::vector<Layout>& slabs) {
+                  filter_planes(queue, {input.buffer, slabs[0], input.element_bytes},
+                                {output.buffer, slabs[1], output.element_bytes});
+                });
   return {Run::weights, flag_.native(), call_number_};
 }
 
@@ -42,11 +44,13 @@ void Filter::with_weights(Queue& queue, const std::function<void(const Gate&)>& 
 }
 
 PassArguments Filter::arguments(const Gate& gate, const Shape& lengths) const {
-  PassArguments result{.gate = gate, .min_weight = min_weight(spec_.is_double), .parameters = spec_.parameters};
+  PassArguments result{
+      .gate = gate, .min_weight = min_weight(spec_.is_double), .parameters = spec_.parameters};
   std::copy_backward(lengths.begin(), lengths.end(), result.lengths.end());
   const double unscale = 1 / static_cast<double>(element_count(lengths));
   if (spec_.response.empty()) {
-    result.scale = gate.run == Run::record ? unscale : 1 / spec_.kernel_sum;
+    result.scale = unscale;
+    result.weight_scale = 1 / spec_.kernel_sum;
   } else if (gate.run == Run::data) {
     result.scale = spec_.gain * unscale;
   } else {

@@ -25,15 +25,16 @@ class FusedTransform final : public Transform {
     if (spec.is_real) order.pop_back();
     std::erase_if(order, [&](int axis) { return spec.shape[axis] == 1; });
     std::sort(order.rbegin(), order.rend());
-    if (spec.is_real || order.empty()) order.insert(spec.inverse ? order.end() : order.begin(), spec.axes.back());
+    if (spec.is_real || order.empty())
+      order.insert(spec.inverse ? order.end() : order.begin(), spec.axes.back());
 
     Index scratch_size = 0;
     for (const int axis : order) {
       const bool is_real = spec.is_real && axis == spec.axes.back();
       Shape shape = is_real ? spec.shape : spec.spectrum_shape();
       shape.insert(shape.begin(), 1);
-      axes_.emplace_back(queue, AxisSpec{fmt::format("fft axis {}", axis), spec.is_double, shape, axis + 1, is_real,
-                                         spec.inverse, axis == order.back() ? spec.scale : 1});
+      axes_.emplace_back(queue, AxisSpec{fmt::format("fft axis {}", axis), spec.is_double, shape, axis + 1,
+                                         is_real, spec.inverse, axis == order.back() ? spec.scale : 1});
       if (const Shape& needed = axes_.back().scratch_shape(); !needed.empty()) {
         scratch_size = std::max(scratch_size, element_count(needed));
       }
@@ -48,15 +49,22 @@ class FusedTransform final : public Transform {
   }
 
   void operator()(Queue& queue, const RawView& input, const RawView& output, const Gate& gate) override {
-    const RawView* from = &input;
-    for (AxisTransform& axis : axes_) {
-      const RawView* to = spectrum_.buffer && &axis != &axes_.back() ? &spectrum_ : &output;
-      axis(queue, with_leading_axis(*from), with_leading_axis(*to), scratch_, gate);
-      from = to;
-    }
+    schedule_(queue, input, output, gate, 0, [&] { return plan(input, output, gate); });
   }
 
  private:
+  PassLaunches plan(const RawView& input, const RawView& output, const Gate& gate) {
+    PassLaunches launches;
+    const RawView* from = &input;
+    for (AxisTransform& axis : axes_) {
+      const RawView* to = spectrum_.buffer && &axis != &axes_.back() ? &spectrum_ : &output;
+      axis.plan(with_leading_axis(*from), with_leading_axis(*to), scratch_, gate, launches);
+      from = to;
+    }
+    return launches;
+  }
+
+  Schedule schedule_;
   std::vector<AxisTransform> axes_;
   RawView scratch_;
   RawView spectrum_;  // Spares the input of an inverse real transform.

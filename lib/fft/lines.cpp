@@ -24,12 +24,17 @@ Lines Lines::regrouped(const Shape& extents, const std::vector<Index>& hops, Ind
 }
 
 Lines Lines::moved(int axis, int destination) const {
-  return {buffer, memory.moved(axis, destination), position.moved(axis, destination), extent, period, keep_first};
+  return {buffer,    memory.moved(axis, destination), position.moved(axis, destination), extent, period,
+          keep_first};
 }
 
 Lines Lines::sliced(int axis, Index first, Index count, Index step) const {
-  return {buffer, memory.sliced(axis, first, count, step), position.sliced(axis, first, count, step),
-          extent, period, keep_first};
+  return {buffer,
+          memory.sliced(axis, first, count, step),
+          position.sliced(axis, first, count, step),
+          extent,
+          period,
+          keep_first};
 }
 
 }  // namespace clkit

@@ -23,7 +23,9 @@ struct Lines {
 
   /// Replaces the samples by several axes, of which each step moves `hops` samples; `first` is added.
   [[nodiscard]] Lines regrouped(const Shape& extents, const std::vector<Index>& hops, Index first = 0) const;
-  [[nodiscard]] Lines resized(Index samples, Index first = 0) const { return regrouped({samples}, {1}, first); }
+  [[nodiscard]] Lines resized(Index samples, Index first = 0) const {
+    return regrouped({samples}, {1}, first);
+  }
   [[nodiscard]] Lines moved(int axis, int destination) const;
   [[nodiscard]] Lines sliced(int axis, Index first, Index count, Index step = 1) const;
 };

@@ -6,56 +6,41 @@
 #include "runtime/fail.hpp"
 
 namespace clkit {
-int knob(const char* name, int fallback);  // TUNE
 namespace {
 
-constexpr int line_axes = 4;
-using PerLineAxis = std::array<cl_long, line_axes>;
-
-// fft_side and fft_job of cl/fft/job.cl.
-struct KernelSide {
-  cl_long offset;
-  PerLineAxis stride;
-  cl_long position;
-  PerLineAxis hop;
-  cl_long sample_stride;
-  cl_long extent;
-  cl_long period;
-  cl_int keep_first;
-  cl_int keep_end;
-};
-
 template <class T>
-struct KernelJob {
-  PerLineAxis count;
-  KernelSide source;
-  KernelSide dest;
-  cl_long row_offset;
-  PerLineAxis row_stride;
-  std::array<cl_int, 3> lengths;
-  cl_int run;
-  cl_uint call_number;
-  cl_int backwards;
-  T scale;
-  T bias;
-  T min_weight;
-  std::array<T, 5> parameters;
-};
+void push_job(RawKernel& kernel, const KernelGeometry& geometry, const std::array<double, 9>& reals) {
+  struct {
+    KernelGeometry geometry;
+    std::array<T, 9> reals;
+  } job{geometry, {}};
+  std::copy(reals.begin(), reals.end(), job.reals.begin());
+  kernel.push(job);
+}
 
 PerLineAxis leading(const std::vector<Index>& values) { return {values[0], values[1], values[2], values[3]}; }
 
 KernelSide kernel_side(const Lines& lines, const Layout& memory, const Layout& position) {
-  return {memory.offset,         leading(memory.strides), position.offset, leading(position.strides),
-          memory.strides.back(), lines.extent,            lines.period,    static_cast<cl_int>(lines.keep_first),
+  return {memory.offset,
+          leading(memory.strides),
+          position.offset,
+          leading(position.strides),
+          memory.strides.back(),
+          lines.extent,
+          lines.period,
+          static_cast<cl_int>(lines.keep_first),
           static_cast<cl_int>(lines.samples())};
 }
 
-bool is_real(const PassSide& side) { return side.format == Format::real_part || side.format == Format::pairs; }
+bool is_real(const PassSide& side) {
+  return side.format == Format::real_part || side.format == Format::pairs;
+}
 
 Defines side_defines(const std::string& prefix, const PassSide& side) {
   return {{prefix + "_FORMAT", static_cast<Index>(side.format)},
           {prefix + "_ACROSS", side.across},
           {prefix + "_FACTORS", static_cast<Index>(side.factors)},
+          {prefix + "_TWINS", static_cast<Index>(side.twins)},
           {prefix + "_STEP", side.step}};
 }
 
@@ -67,7 +52,7 @@ Defines stage_defines(const PassShape& shape, bool is_double) {
     defines.emplace_back(fmt::format("RADIX_{}", stage), radix);
     defines.emplace_back(fmt::format("RADIX_ROWS_{}", stage), radix_rows(radix));
     const UnitRoots root{radix};
-    for (int k = 0; k < shape.radices[0]; ++k) {
+    for (int k = 0; k < std::ranges::max(shape.radices); ++k) {
       const std::complex<double> value{root(k)};
       roots += fmt::format("{0:.17e}{2},{1:.17e}{2},", value.real(), value.imag(), is_double ? "" : "f");
     }
@@ -96,7 +81,8 @@ RawView make_twiddles(Queue& queue, const PassSpec& spec, const PassShape& shape
 Index bytes_of(const Lines& lines, const Layout& position, const PassSide& side, bool is_double) {
   Index separate_axes = 1;
   Index samples = lines.samples() - lines.keep_first;
-  for (int axis = 0; axis < line_axes; ++axis) (position.strides[axis] == 0 ? separate_axes : samples) *= position.shape[axis];
+  for (int axis = 0; axis < line_axes; ++axis)
+    (position.strides[axis] == 0 ? separate_axes : samples) *= position.shape[axis];
   return separate_axes * std::min(samples, lines.extent) * (is_real(side) ? 1 : 2) * real_bytes(is_double);
 }
 
@@ -104,7 +90,16 @@ Index bytes_of(const Lines& lines, const Layout& position, const PassSide& side,
 
 PassDemand PassSpec::demand() const {
   const bool real_across = (source.across && is_real(source)) || (dest.across && is_real(dest));
-  return {is_double, length, source.across || dest.across, real_across, lines};
+  const bool in_twins = source.twins != Twins::none || dest.twins != Twins::none;
+  return {.is_double = is_double,
+          .length = length,
+          .across = source.across || dest.across,
+          .is_real = real_across,
+          .lines = lines,
+          .values = values,
+          .in_twins = in_twins,
+          .needs_whole_line = source.format == Format::half || dest.format == Format::half,
+          .transforms = forward && inverse ? 2 : 1};
 }
 
 Pass::Pass(Queue& queue, PassSpec spec) : spec_(std::move(spec)) {
@@ -120,12 +115,11 @@ Pass::Pass(Queue& queue, PassSpec spec) : spec_(std::move(spec)) {
                return kernel_spec(queue.device());
              }};
   twiddles_ = make_twiddles(queue, spec_, shape_);
-  if (knob("K_SHOW", 0)) fmt::print("  {} length {} radices {} slots {} threads {}\n", spec_.label, spec_.length, to_string(Shape(shape_.radices.begin(), shape_.radices.end())), shape_.slots, shape_.group_size());  // TUNE
 }
 
 KernelSpec Pass::kernel_spec(const Device& device) const {
-  Defines defines = lane_defines(device, spec_.is_double, shape_.lanes) + side_defines("SOURCE", spec_.source) +
-                    side_defines("DEST", spec_.dest) +
+  Defines defines = lane_defines(device, spec_.is_double, shape_.lanes) +
+                    side_defines("SOURCE", spec_.source) + side_defines("DEST", spec_.dest) +
                     Defines{{"FORWARD", spec_.forward},
                             {"INVERSE", spec_.inverse},
                             {"SOURCE_WRAPS", spec_.wraps},
@@ -133,7 +127,7 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                             {"DEST_REWEIGHTS", spec_.reweights},
                             {"DEST_SCALED", spec_.scales},
                             {"RESPONSE_AXIS", spec_.response_axis},
-                            {"MAX_RADIX", shape_.radices[0]}};
+                            {"MAX_RADIX", std::ranges::max(shape_.radices)}};
   const auto include = [](std::string_view path) { return fmt::format("#include \"{}\"\n", path); };
   std::string hooks;
   if (spec_.forward && spec_.inverse) {
@@ -144,28 +138,38 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
     return {{"fft hooks", hooks + include("fft/pointwise.cl")}, "fft_pointwise", defines, spec_.label};
   }
 
-  const Index most_turns = ceil_div(spec_.length / shape_.radices.back(), shape_.line_threads);
+  const Index most_turns = ceil_div(spec_.length / shape_.radices.back() / shape_.parts, shape_.line_threads);
   const bool is_scalar = shape_.lanes == 1;
   defines = defines + stage_defines(shape_, spec_.is_double) +
             Defines{{"LENGTH", spec_.length},
                     {"SLOTS", shape_.slots},
                     {"SLOT_THREADS", shape_.slot_threads},
                     {"SLOT_PITCH", shape_.slot_pitch},
+                    {"PARTS", shape_.parts},
                     {"PADDING", shape_.padding},
                     {"UNROLLS_TURNS", is_scalar && most_turns * shape_.radices.back() <= 40},
-                    {"DERIVES_TWIDDLES", is_scalar && knob("K_DERIVE", 1)}};
-  return {{fmt::format("fft pass of {}", spec_.length), hooks + include("fft/pass.cl")}, "fft_lines", defines, spec_.label};
+                    {"DERIVES_TWIDDLES", is_scalar}};
+  return {{fmt::format("fft pass of {}", spec_.length), hooks + include("fft/pass.cl")},
+          "fft_lines",
+          defines,
+          spec_.label};
 }
 
 void Pass::operator()(Queue& queue, const Lines& source, const Lines& dest, const PassArguments& arguments) {
+  PassLaunches launches;
+  plan(source, dest, arguments, launches);
+  clkit::enqueue(queue, launches, arguments.gate);
+}
+
+void Pass::plan(const Lines& source, const Lines& dest, const PassArguments& arguments,
+                PassLaunches& launches) {
   Layout rows{source.memory.shape, spectrum_.buffer ? spectrum_strides_ : arguments.row_strides, 0};
   rows.strides.resize(rows.shape.size());
   // A stored spectrum is laid out by work-group, so the axis that groups run along must stay as it is.
-  const int kept = spectrum_.buffer ? 2 : 1;
+  const int kept = spectrum_.buffer || spec_.source.twins == Twins::lines ? 2 : 1;
   for_each_slab({source.memory, source.position, dest.memory, dest.position, rows}, kept, line_axes + 1,
                 [&](const std::vector<Layout>& slabs) {
-                  spec_.is_double ? launch<double>(queue, source, dest, slabs, arguments)
-                                  : launch<float>(queue, source, dest, slabs, arguments);
+                  launches.push_back(plan_slab(source, dest, slabs, arguments));
                 });
 }
 
@@ -183,46 +187,60 @@ void Pass::record(Queue& queue, Lines source, const std::vector<bool>& varies, P
   spectrum_ = RawView::allocate(queue.context(), {rows, length}, complex_bytes(spec_.is_double));
 
   Lines nowhere = source;
+  nowhere.buffer = spectrum_.buffer;
   nowhere.extent = 0;
   nowhere.position.offset = 0;
   arguments.gate.run = Run::record;
   (*this)(queue, source, nowhere, arguments);
 }
 
-template <class T>
-void Pass::launch(Queue& queue, const Lines& source, const Lines& dest, const std::vector<Layout>& slabs,
-                  const PassArguments& arguments) {
-  KernelJob<T> job{.count = leading(slabs[0].shape),
-                   .source = kernel_side(source, slabs[0], slabs[1]),
-                   .dest = kernel_side(dest, slabs[2], slabs[3]),
-                   .row_offset = slabs[4].offset,
-                   .row_stride = leading(slabs[4].strides),
-                   .lengths = {},
-                   .run = static_cast<cl_int>(arguments.gate.run),
-                   .call_number = arguments.gate.call_number,
-                   .backwards = arguments.backwards,
-                   .scale = static_cast<T>(arguments.scale * (spec_.dest.format == Format::half ? 0.5 : 1)),
-                   .bias = static_cast<T>(arguments.bias),
-                   .min_weight = static_cast<T>(arguments.min_weight),
-                   .parameters = {}};
-  std::copy(arguments.parameters.begin(), arguments.parameters.end(), job.parameters.begin());
-  std::copy(arguments.lengths.begin(), arguments.lengths.end(), job.lengths.begin());
-  if (spectrum_.buffer) job.lengths[2] = static_cast<cl_int>(spectrum_.layout.shape.back());
-  const auto [outermost, outer, middle, lines] = job.count;
+PassLaunch Pass::plan_slab(const Lines& source, const Lines& dest, const std::vector<Layout>& slabs,
+                           const PassArguments& arguments) {
+  KernelGeometry geometry{.count = leading(slabs[0].shape),
+                          .source = kernel_side(source, slabs[0], slabs[1]),
+                          .dest = kernel_side(dest, slabs[2], slabs[3]),
+                          .row_offset = slabs[4].offset,
+                          .row_stride = leading(slabs[4].strides),
+                          .lengths = {},
+                          .backwards = arguments.backwards,
+                          .run = static_cast<cl_int>(arguments.gate.run),
+                          .call_number = 0};
+  std::copy(arguments.lengths.begin(), arguments.lengths.end(), geometry.lengths.begin());
+  if (spectrum_.buffer) geometry.lengths[2] = static_cast<cl_int>(spectrum_.layout.shape.back());
+  const auto [outermost, outer, middle, lines] = geometry.count;
   if (std::max(lines, outermost * outer * middle) > INT32_MAX) fail("{}: more than 2^31 lines", spec_.label);
 
-  kernel_.push(job);
-  for (cl_mem buffer : {source.buffer.get(), dest.buffer.get(), arguments.source_factors, arguments.dest_factors,
-                        twiddles_.buffer.get(), spectrum_.buffer.get(), arguments.gate.flag}) {
+  std::array<double, 9> reals{arguments.scale * (spec_.dest.format == Format::half ? 0.5 : 1), arguments.bias,
+                              arguments.weight_scale, arguments.min_weight};
+  std::copy_backward(arguments.parameters.begin(), arguments.parameters.end(), reals.end());
+
+  const Range items = spec_.length == 0 ? Range{dest.samples(), lines, outermost * outer * middle}
+                                        : Range{ceil_div(lines, shape_.lines()) * kernel_.group_size(),
+                                                middle, outermost * outer};
+  // The host cannot know whether a weights run has work, and mostly it has none.
+  const Index bytes = arguments.gate.run == Run::weights
+                          ? 0
+                          : bytes_of(source, slabs[1], spec_.source, spec_.is_double) +
+                                bytes_of(dest, slabs[3], spec_.dest, spec_.is_double);
+  return {this,
+          geometry,
+          reals,
+          source.buffer.get(),
+          dest.buffer.get(),
+          arguments.source_factors,
+          arguments.dest_factors,
+          {.items = items, .bytes = bytes}};
+}
+
+void Pass::enqueue(Queue& queue, const PassLaunch& launch, const Gate& gate) {
+  KernelGeometry geometry = launch.geometry;
+  geometry.call_number = gate.call_number;
+  (spec_.is_double ? push_job<double> : push_job<float>)(kernel_, geometry, launch.reals);
+  for (cl_mem buffer : {launch.source, launch.dest, launch.source_factors, launch.dest_factors,
+                        twiddles_.buffer.get(), spectrum_.buffer.get(), gate.flag}) {
     kernel_.push(buffer);
   }
-  const Range items = spec_.length == 0
-                          ? Range{dest.samples(), lines, outermost * outer * middle}
-                          : Range{ceil_div(lines, shape_.lines()) * kernel_.group_size(), middle, outermost * outer};
-  const Index bytes = bytes_of(source, slabs[1], spec_.source, spec_.is_double) +
-                      bytes_of(dest, slabs[3], spec_.dest, spec_.is_double);
-  // The host cannot know whether a weights run has work, and mostly it has none.
-  kernel_.launch(queue, {.items = items, .bytes = arguments.gate.run == Run::weights ? 0 : bytes});
+  kernel_.launch(queue, launch.range);
 }
 
 }  // namespace clkit

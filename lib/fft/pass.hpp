@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 
-#include "clkit/runtime/kernel.hpp"
 #include "fft/lines.hpp"
+#include "fft/pass_launch.hpp"
 #include "fft/pass_shape.hpp"
 
 namespace clkit {
@@ -18,13 +18,18 @@ enum class Format {
   hermitian,  ///< For reading: bins past the middle are the conjugates of those before it.
 };
 
-enum class Factors { none, plain, conjugate };
+enum class Factors { none, chirp, twiddles, conjugate_twiddles };
+
+/// Indices that lie in memory two by two: index i is at i / 2 * stride + i % 2. Two columns of two rows
+/// then fill a GPU's smallest memory access, where a work-group holds too few lines to fill it otherwise.
+enum class Twins { none, samples, lines };
 
 struct PassSide {
   Format format = Format::complex;
   bool across = false;              ///< Neighbouring lines, not samples, are neighbours in memory.
   Factors factors = Factors::none;  ///< Multiplies each value by a table's entry for its position.
-  Index step = 1;                   ///< From one sample's position to the next.
+  Twins twins = Twins::none;
+  Index step = 1;  ///< From one sample's position to the next.
 };
 
 /// The hooks and stages that cl/fft/pass.cl is compiled with.
@@ -33,6 +38,7 @@ struct PassSpec {
   bool is_double = false;
   Index length = 0;  ///< Complex values a line. 0: no transform, only the hooks, for any length.
   Index lines = Index{1} << 30;
+  Index values = Index{1} << 30;  ///< These two as in PassDemand.
   bool forward = false;
   bool inverse = false;  ///< With `forward`, a middle hook multiplies the spectrum between them.
   PassSide source = {};
@@ -48,22 +54,13 @@ struct PassSpec {
   [[nodiscard]] PassDemand demand() const;
 };
 
-enum class Run { data, weights, record };
-
-/// Which run this is. A weights run does nothing unless `flag` holds `call_number`, which the data run
-/// writes there when it meets a value that is not finite.
-struct Gate {
-  Run run = Run::data;
-  cl_mem flag = nullptr;
-  cl_uint call_number = 0;
-};
-
 struct PassArguments {
   Gate gate = {};
   double scale = 1;
   cl_mem source_factors = nullptr;
   cl_mem dest_factors = nullptr;
   bool backwards = false;
+  double weight_scale = 1;  ///< Turns the weights run's result into a share of the kernel.
   double min_weight = 0;
   // For a response. A step along each line axis adds its `row_strides` entry to a line's row.
   double bias = 0;
@@ -79,15 +76,18 @@ class Pass {
 
   void operator()(Queue& queue, const Lines& source, const Lines& dest, const PassArguments& arguments);
 
+  /// The same in two steps.
+  void plan(const Lines& source, const Lines& dest, const PassArguments& arguments, PassLaunches& launches);
+  void enqueue(Queue& queue, const PassLaunch& launch, const Gate& gate);
+
   /// Stores the spectrum of `source`, times the scale, for the middle hook. Lines that differ only on
   /// axes where `varies` is false share one spectrum.
   void record(Queue& queue, Lines source, const std::vector<bool>& varies, PassArguments arguments);
 
  private:
   [[nodiscard]] KernelSpec kernel_spec(const Device& device) const;
-  template <class T>
-  void launch(Queue& queue, const Lines& source, const Lines& dest, const std::vector<Layout>& slabs,
-              const PassArguments& arguments);
+  PassLaunch plan_slab(const Lines& source, const Lines& dest, const std::vector<Layout>& slabs,
+                       const PassArguments& arguments);
 
   PassSpec spec_;
   PassShape shape_;

@@ -4,16 +4,11 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 #include "fft/tables.hpp"
 
 namespace clkit {
-int knob(const char* name, int fallback) {  // TUNE
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::atoi(value) : fallback;
-}
 namespace {
 
 struct Radix {
@@ -22,32 +17,51 @@ struct Radix {
   double operations;  // For each value.
 };
 
-constexpr std::array<Radix, 19> radices{{{32, 4, 13.5}, {25, 5, 17}, {24, 3, 12}, {20, 4, 11.5}, {16, 4, 10.5},
-                                         {15, 3, 12},   {14, 2, 12}, {13, 1, 16}, {12, 3, 8.5},  {11, 1, 14},
-                                         {10, 2, 9},    {9, 3, 11},  {8, 1, 7},   {7, 1, 10},    {6, 2, 6.5},
-                                         {5, 1, 7},     {4, 1, 4},   {3, 1, 4.5}, {2, 1, 2}}};
-
-// Twiddles, and the trip through local memory, in operations a value.
-constexpr double stage_operations = 12;
+constexpr std::array<Radix, 19> radices{{{32, 4, 13.5},
+                                         {25, 5, 17},
+                                         {24, 3, 12},
+                                         {20, 4, 11.5},
+                                         {16, 4, 9.5},
+                                         {15, 3, 12},
+                                         {14, 2, 12},
+                                         {13, 1, 16},
+                                         {12, 3, 8.5},
+                                         {11, 1, 14},
+                                         {10, 2, 9},
+                                         {9, 3, 11},
+                                         {8, 1, 7},
+                                         {7, 1, 10},
+                                         {6, 2, 6.5},
+                                         {5, 1, 7},
+                                         {4, 1, 4},
+                                         {3, 1, 4.5},
+                                         {2, 1, 2}}};
 
 struct Factoring {
   std::vector<int> radices;
   double operations = INFINITY;
 };
 
-/// The cheapest radices, largest first. Each work-item of a GPU takes one butterfly of the first stage,
-/// so a later radix that does not divide that one leaves some of them idle.
-Factoring best_factoring(Index length, int largest, int first, bool shares_lines) {
+/// A stage's work for each value, with its twiddles and its trip through local memory.
+double stage_operations(const Radix& radix, int leading, bool is_simd) {
+  if (is_simd) return 12 + radix.operations;
+  // Each work-item of a GPU takes one butterfly of the first stage, so a radix that does not divide that
+  // one leaves some of them idle. Large radices leave registers for few work-items.
+  const double idling = std::sqrt(static_cast<double>(round_up(leading, radix.length)) / leading);
+  return idling * (18 + radix.operations) + (radix.length > 16 ? 7 : 0);
+}
+
+/// The cheapest radices, largest first, to follow a first stage of radix `leading`, or 0 if none.
+Factoring best_factoring(Index length, int largest, int leading, bool is_simd) {
   if (length == 1) return {{}, 0};
   Factoring best;
   for (const Radix& radix : radices) {
     if (radix.length > largest || length % radix.length != 0) continue;
-    const int leading = first == 0 ? radix.length : first;
-    Factoring rest = best_factoring(length / radix.length, radix.length, leading, shares_lines);
-    const double idling = shares_lines ? static_cast<double>(round_up(leading, radix.length)) / leading : 1;
+    const int first = leading == 0 ? radix.length : leading;
+    Factoring rest = best_factoring(length / radix.length, radix.length, first, is_simd);
     // Few values to a work-item leave its fixed costs unshared.
-    const double set_up = shares_lines && first == 0 ? 100. / radix.length : 0;
-    rest.operations += idling * (stage_operations + radix.operations) + set_up;
+    const double set_up = !is_simd && leading == 0 ? 100. / radix.length : 0;
+    rest.operations += stage_operations(radix, first, is_simd) + set_up;
     rest.radices.insert(rest.radices.begin(), radix.length);
     if (rest.operations < best.operations && rest.radices.size() <= max_stages) best = std::move(rest);
   }
@@ -61,39 +75,98 @@ int largest_prime_factor(Index length) {
   return 2;
 }
 
-int floor_power_of_two(Index value) { return static_cast<int>(std::bit_floor<std::uint64_t>(std::max<Index>(value, 1))); }
+int floor_power_of_two(Index value) {
+  return static_cast<int>(std::bit_floor<std::uint64_t>(std::max<Index>(value, 1)));
+}
 
-}  // namespace
+/// A butterfly should about fit in the registers. So should the first one of a line in parts, whose
+/// values stay there.
+Factoring choose_radices(const PassDemand& demand, int parts, bool is_simd) {
+  if (demand.length == 1) return {{1}, 0};
+  if (parts == 1) {
+    const int largest = is_simd ? 10 : demand.is_double ? 16 : 25;
+    Factoring best =
+        best_factoring(demand.length, std::max(largest, largest_prime_factor(demand.length)), 0, is_simd);
+    // No padding frees a first radix such as 20 of bank conflicts, so an odd one of like size goes first.
+    std::vector<int>& r = best.radices;
+    if (!is_simd && !demand.across && r.size() > 2 && r[0] % 2 == 0 && r[0] != 16 && r[1] % 2 == 1 &&
+        4 * r[1] >= 3 * r[0])
+      std::swap(r[0], r[1]);
+    return best;
+  }
+  const int first = demand.is_double ? 16 : 32;
+  if (demand.length % first != 0 || demand.length == first) return {};
+  Factoring factoring = best_factoring(demand.length / first, first / parts, first / parts, false);
+  factoring.radices.insert(factoring.radices.begin(), first);
+  factoring.operations += parts == 2 ? 150 : 190;  // Mostly for leaving room for few work-groups.
+  return factoring;
+}
 
-std::optional<PassShape> shape_pass(const Device& device, const PassDemand& demand) {
-  PassShape shape;
-  shape.lanes = demand.is_double ? device.lanes<double>() : device.lanes<float>();
+/// Neighbouring work-items step through the first digit, then on by one place. They should fall on
+/// different banks; for a CPU, the steps should fall on different cache sets.
+int choose_padding(int stride, int first_radix, int banks) {
+  for (int padding = 0; padding < banks && first_radix % banks != 0; ++padding) {
+    const int step = (stride + padding) % banks;
+    if (banks % first_radix == 0 ? step == banks / first_radix : first_radix * step % banks == 1)
+      return padding;
+  }
+  return 1 - stride % 2;
+}
+
+/// Fitted to timings of single passes on an H200 and on a CPU with AVX2.
+double estimate_cost(const Device& device, const PassDemand& demand, const PassShape& shape,
+                     double operations, Index run_bytes) {
+  operations = operations * demand.transforms + (demand.needs_whole_line ? 20 : 0);
+  const bool is_scattered = demand.across && shape.lines() < demand.lines;
+  if (device.vector_bytes > 0) {
+    const bool leaves_first_cache = demand.length * complex_bytes(demand.is_double) * shape.lanes > 32 << 10;
+    return 1 + (is_scattered ? 64. / static_cast<double>(run_bytes) : 0) +
+           operations / 50 * (leaves_first_cache ? 1.1 : 1);
+  }
+  // Arithmetic hides behind memory traffic up to a point, and behind wasted traffic too.
+  const double sectors = static_cast<double>(run_bytes * (demand.in_twins ? 4 : 1)) / 32;
+  const double waste = is_scattered ? (sectors < 1 ? 0.8 : 0.5) / std::pow(sectors, 1.5) : 0;
+  const double arithmetic = std::max(operations - 65, 0.) / 330 + operations / 3000;
+  const double warp_use = shape.group_size() / static_cast<double>(round_up(shape.group_size(), 32));
+  const double launch = 8000. * device.compute_units / static_cast<double>(demand.values);
+  const double groups =
+      static_cast<double>(demand.values) / static_cast<double>(demand.length * shape.lines());
+  const bool leaves_units_idle = shape.parts > 1 && groups < 1.5 * device.compute_units;
+  return (1 + std::hypot(waste, arithmetic / warp_use)) * (leaves_units_idle ? 1.5 : 1) + launch;
+}
+
+std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& demand, int parts) {
+  PassShape shape{.radices = {},
+                  .lanes = demand.is_double ? device.lanes<double>() : device.lanes<float>(),
+                  .parts = parts};
   const bool is_simd = device.vector_bytes > 0;
   const Index value_bytes = complex_bytes(demand.is_double) * shape.lanes;
   const Index capacity = std::min<Index>(device.local_memory_bytes, 384 << 10) / value_bytes;
-  if (demand.length > capacity || !has_small_factors(demand.length)) return {};
-
-  // A butterfly should about fit in the registers.
-  const int largest = is_simd ? knob("K_CPU_RADIX", 10) : demand.is_double ? 16 : knob(demand.across ? "K_RADIX_ACROSS" : "K_RADIX", 16);
-  Factoring factoring =
-      best_factoring(demand.length, std::max(largest, largest_prime_factor(demand.length)), 0, !is_simd);
+  if (demand.length > capacity * parts) return {};
+  Factoring factoring = choose_radices(demand, parts, is_simd);
   if (std::isinf(factoring.operations)) return {};
-  shape.radices = demand.length == 1 ? std::vector{1} : std::move(factoring.radices);
+  shape.radices = std::move(factoring.radices);
+
   const int butterflies = static_cast<int>(demand.length) / shape.radices[0];
-  shape.padding = butterflies % 2 == 0 ? 1 : 0;
-  const int used = shape.radices[0] * (butterflies + shape.padding) + 1;
   const int banks = std::max(1, static_cast<int>(128 / value_bytes));
+  shape.padding = choose_padding(butterflies, shape.radices[0] / parts, is_simd || demand.across ? 1 : banks);
+  const int used = shape.radices[0] / parts * (butterflies + shape.padding) + 1;
   if (used + banks > capacity) return {};
 
   const Index line_bytes = demand.is_real ? real_bytes(demand.is_double) : complex_bytes(demand.is_double);
   Index slots = 1;
   if (is_simd) {
-    if (demand.across) slots = std::min(knob("K_CPU_RUN", 256) / (line_bytes * shape.lanes), knob("K_CPU_BUF", 128) * 1024 / (used * value_bytes));
+    // Runs of four cache lines, as long as the buffer stays well inside the second-level cache.
+    if (demand.across) slots = std::min(256 / (line_bytes * shape.lanes), (128 << 10) / (used * value_bytes));
   } else {
+    const int most_threads = std::min(512, device.max_group_size);
     shape.line_threads = butterflies;
-    while (shape.line_threads > 512) shape.line_threads = (shape.line_threads + 1) / 2;
-    slots = knob("K_ALONG_THREADS", 128) / shape.line_threads;
-    if (demand.across) slots = std::min<Index>(std::max(slots, knob("K_RUN", 128) / line_bytes), knob("K_THREADS", 512) / shape.line_threads);
+    if (parts > 1 && butterflies > most_threads) return {};
+    while (shape.line_threads > most_threads) shape.line_threads = (shape.line_threads + 1) / 2;
+    slots = 224 / shape.line_threads;
+    if (demand.across)
+      slots = std::min<Index>(std::max(slots, 128 / line_bytes),
+                              (parts > 1 ? most_threads : 512) / shape.line_threads);
   }
   const Index needed = 2 * ceil_div(demand.lines, shape.lanes) - 1;
   shape.slots = floor_power_of_two(std::min({slots, capacity / (used + banks), needed}));
@@ -102,18 +175,21 @@ std::optional<PassShape> shape_pass(const Device& device, const PassDemand& dema
   // Work-items that access local memory together should fall on different banks.
   const int bank_step = demand.across ? std::max(1, banks / shape.slots) : shape.line_threads;
   shape.slot_pitch = used + ((bank_step - used) % banks + banks) % banks;
-
-  const auto run_bytes = static_cast<double>(line_bytes * shape.lines());
-  const bool is_scattered = demand.across && shape.lines() < demand.lines;
-  if (is_simd) {
-    const bool leaves_first_cache = demand.length * value_bytes > 32 << 10;
-    shape.access_cost = 1 + (is_scattered ? 64 / run_bytes : 0);
-    shape.transform_cost = factoring.operations / 50 * (leaves_first_cache ? 1.1 : 1);
-  } else {
-    shape.access_cost = 1 + (is_scattered ? 8 / run_bytes + 100 / (run_bytes * run_bytes) : 0);
-    shape.transform_cost = factoring.operations / 300;
-  }
+  shape.cost = estimate_cost(device, demand, shape, factoring.operations, line_bytes * shape.lines());
   return shape;
+}
+
+}  // namespace
+
+std::optional<PassShape> shape_pass(const Device& device, const PassDemand& demand) {
+  if (!has_small_factors(demand.length)) return {};
+  std::optional<PassShape> best = shape_in_parts(device, demand, 1);
+  if (device.vector_bytes > 0 || demand.needs_whole_line) return best;
+  for (const int parts : {2, 4}) {
+    std::optional<PassShape> shape = shape_in_parts(device, demand, parts);
+    if (shape && (!best || shape->cost < best->cost)) best = std::move(shape);
+  }
+  return best;
 }
 
 PassShape with_group_size(PassShape shape, int group_size) {
@@ -124,7 +200,8 @@ PassShape with_group_size(PassShape shape, int group_size) {
 }
 
 int radix_rows(int radix) {
-  const auto* known = std::find_if(radices.begin(), radices.end(), [&](const Radix& r) { return r.length == radix; });
+  const auto* known =
+      std::find_if(radices.begin(), radices.end(), [&](const Radix& r) { return r.length == radix; });
   return known == radices.end() ? 1 : known->rows;
 }
 

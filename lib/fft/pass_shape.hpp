@@ -10,10 +10,14 @@ namespace clkit {
 /// What decides the shape of a pass's work-groups.
 struct PassDemand {
   bool is_double = false;
-  Index length = 1;     ///< Complex values a line.
-  bool across = false;  ///< On some side, neighbouring lines are neighbours in memory.
-  bool is_real = false;  ///< And those neighbours are real numbers.
-  Index lines = Index{1} << 30;
+  Index length = 1;               ///< Complex values a line.
+  bool across = false;            ///< On some side, neighbouring lines are neighbours in memory.
+  bool is_real = false;           ///< And those neighbours are real numbers.
+  Index lines = Index{1} << 30;   ///< Side by side.
+  Index values = Index{1} << 30;  ///< In all lines of a launch.
+  bool in_twins = false;
+  bool needs_whole_line = false;  ///< In local memory at once, as half spectra do.
+  int transforms = 1;             ///< 2 for forward and back.
 };
 
 /// How a pass is laid out on a device; the names are those of cl/fft/buffer.cl.
@@ -23,11 +27,10 @@ struct PassShape {
   int slots = 1;
   int slot_threads = 1;
   int line_threads = 1;
+  int parts = 1;
   int padding = 0;
   int slot_pitch = 1;
-  /// Estimated time for one complex value, in units of copying it, without and for each transform.
-  double access_cost = 1;
-  double transform_cost = 0;
+  double cost = 1;  ///< Estimated time for one complex value, in units of copying it.
 
   [[nodiscard]] int group_size() const { return slot_threads * line_threads; }
   [[nodiscard]] int lines() const { return slots * lanes; }

@@ -19,7 +19,8 @@ class StagedFilter final : public Filter {
     for (const FilterAxis& axis : spec.axes) {
       lengths_.push_back(axis.is_periodic ? axis.input : fast_lengths(axis.padded_length(), 0).front());
     }
-    TransformSpec transform{.is_double = spec.is_double, .shape = lengths_, .axes = {}, .is_real = !spec.is_complex};
+    TransformSpec transform{
+        .is_double = spec.is_double, .shape = lengths_, .axes = {}, .is_real = !spec.is_complex};
     for (int axis = 1; axis <= spec.rank(); ++axis) transform.axes.push_back(axis);
     const Index planes = std::clamp<Index>((Index{1} << 22) / element_count(lengths_), 1, spec.planes);
     transform.shape.insert(transform.shape.begin(), planes);
@@ -65,13 +66,16 @@ class StagedFilter final : public Filter {
 
   /// Copies out[i] = padded[(i + start) mod length]: on a periodic axis, in two pieces.
   void crop(Queue& queue, const Layout& from, const RawView& to, int axis, const PassArguments& settings) {
-    if (axis > spec().rank()) return crop_(queue, Lines::along({padded_.buffer, from}, -1), Lines::along(to, -1), settings);
+    if (axis > spec().rank())
+      return crop_(queue, Lines::along({padded_.buffer, from}, -1), Lines::along(to, -1), settings);
     const Index start = spec().axes[axis - 1].start;
     const Index count = to.layout.shape[axis];
     const Index head = std::min(count, from.shape[axis] - start);
-    crop(queue, from.sliced(axis, start, head), {to.buffer, to.layout.sliced(axis, 0, head)}, axis + 1, settings);
+    crop(queue, from.sliced(axis, start, head), {to.buffer, to.layout.sliced(axis, 0, head)}, axis + 1,
+         settings);
     if (head == count) return;
-    crop(queue, from.sliced(axis, 0, count - head), {to.buffer, to.layout.sliced(axis, head, count - head)}, axis + 1, settings);
+    crop(queue, from.sliced(axis, 0, count - head), {to.buffer, to.layout.sliced(axis, head, count - head)},
+         axis + 1, settings);
   }
 
   void record_kernel(Queue& queue) {
@@ -92,12 +96,14 @@ class StagedFilter final : public Filter {
       with_weights(queue, [&](const Gate& gate) {
         PassArguments settings = arguments(gate, lengths_);
         settings.row_strides = {0};
-        for (int axis = 0; axis < spec().rank() - 1; ++axis) settings.row_strides.push_back(row_stride(axis, spec().rank() - 1));
+        for (int axis = 0; axis < spec().rank() - 1; ++axis)
+          settings.row_strides.push_back(row_stride(axis, spec().rank() - 1));
 
         pad_and_transform(queue, {input.buffer, input.layout.sliced(0, plane, planes)}, gate);
         multiply_(queue, Lines::along(spectrum_, -1), Lines::along(spectrum_, -1), settings);
         (*inverse_)(queue, spectrum_, padded_, gate);
-        crop(queue, padded_.layout.sliced(0, 0, planes), {output.buffer, output.layout.sliced(0, plane, planes)}, 1, settings);
+        crop(queue, padded_.layout.sliced(0, 0, planes),
+             {output.buffer, output.layout.sliced(0, plane, planes)}, 1, settings);
       });
     }
   }

@@ -14,6 +14,7 @@ struct AxisTiles {
   Index first = 0;
   Index hop = 1;
   Index keep_first = 0;
+  Index kernel_first = 0;  ///< A stored kernel is read from here on, which can shift it to suit `first`.
 };
 
 struct Tiling {
@@ -21,13 +22,14 @@ struct Tiling {
   /// transformed, multiplied and transformed back in one pass.
   std::vector<int> order;
   std::vector<AxisTiles> axes;
+  bool in_twins = false;  ///< Between passes, columns lie two by two; see Twins.
 };
 
 /// The cheapest tiling by estimate, or nothing if some axis has none worth having.
 std::optional<Tiling> choose_tiling(const Device& device, const FilterSpec& spec);
 
 /// The pass for order[place] of a tiling: forward, inverse or, in the last place, both.
-PassSpec tiled_pass(const FilterSpec& spec, const std::vector<int>& order, int place, Index length, bool inverse);
+PassSpec tiled_pass(const FilterSpec& spec, const Tiling& tiling, int place, Index length, bool inverse);
 
 /// The bins that the first pass of a real filter has, and that its response leaves worth keeping.
 Index bin_count(const FilterSpec& spec, const std::vector<int>& order, int place, Index length, bool pruned);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fft/filter.hpp"
+#include "ops/direct_convolution.hpp"
 #include "ops/gap_spreading.hpp"
 #include "runtime/fail.hpp"
 
@@ -22,10 +23,14 @@ AxisGeometry describe_axis(Index n, Index k, Index origin, const ConvolutionOpti
   const Index centre = options.correlate ? k - 1 - origin : origin;
   FilterAxis axis{.input = n, .output = n, .start = centre};
   if (options.mode == ConvolutionMode::circular) {
-    return {{.input = n, .output = n, .start = centre % n, .highest = std::min(k, n) - 1, .is_periodic = true}, k, 0};
+    return {
+        {.input = n, .output = n, .start = centre % n, .highest = std::min(k, n) - 1, .is_periodic = true},
+        k,
+        0};
   }
   if (options.mode == ConvolutionMode::full) axis = {.input = n, .output = n + k - 1, .start = 0};
-  if (options.mode == ConvolutionMode::valid) axis = {.input = n, .output = std::abs(n - k) + 1, .start = std::min(n, k) - 1};
+  if (options.mode == ConvolutionMode::valid)
+    axis = {.input = n, .output = std::abs(n - k) + 1, .start = std::min(n, k) - 1};
   // Of a kernel larger than the data, some samples never meet it.
   const Index skipped = std::max<Index>(axis.start - (n - 1), 0);
   axis.start -= skipped;
@@ -34,57 +39,68 @@ AxisGeometry describe_axis(Index n, Index k, Index origin, const ConvolutionOpti
 }
 
 /// The axes that are convolved. Leading kernel axes of length 1 only number planes.
-std::vector<AxisGeometry> describe(const Shape& input, const Shape& kernel, const ConvolutionOptions& options) {
+std::vector<AxisGeometry> describe(const Shape& input, const Shape& kernel,
+                                   const ConvolutionOptions& options) {
   require_not_empty("convolve: the input", input);
   require_not_empty("convolve: the kernel", kernel);
   if (kernel.empty()) fail("convolve: the kernel has no axes");
   const bool is_centred = options.mode == ConvolutionMode::same || options.mode == ConvolutionMode::circular;
-  if (!options.origin.empty() && !is_centred) fail("convolve: an origin applies only to the modes same and circular");
+  if (!options.origin.empty() && !is_centred)
+    fail("convolve: an origin applies only to the modes same and circular");
   if (!options.origin.empty() && options.origin.size() != kernel.size()) {
-    fail("convolve: the origin {} needs one index for each axis of the kernel, {}", to_string(options.origin), to_string(kernel));
+    fail("convolve: the origin {} needs one index for each axis of the kernel, {}", to_string(options.origin),
+         to_string(kernel));
   }
 
   std::vector<AxisGeometry> axes;
   for (Index axis = -std::ssize(kernel); axis < 0; ++axis) {
     const Index k = kernel.end()[axis];
     const Index origin = options.origin.empty() ? k / 2 : options.origin.end()[axis];
-    if (origin < 0 || origin >= k) fail("convolve: the origin {} is outside the kernel, {}", to_string(options.origin), to_string(kernel));
+    if (origin < 0 || origin >= k)
+      fail("convolve: the origin {} is outside the kernel, {}", to_string(options.origin), to_string(kernel));
     if (axes.empty() && k == 1 && axis < -1) continue;
-    if (-axis > std::ssize(input)) fail("convolve: the kernel, {}, has more axes than the input, {}", to_string(kernel), to_string(input));
+    if (-axis > std::ssize(input))
+      fail("convolve: the kernel, {}, has more axes than the input, {}", to_string(kernel), to_string(input));
     if (-axis > 3) fail("convolve: a kernel spans three axes at most, not shape {}", to_string(kernel));
     axes.push_back(describe_axis(input.end()[axis], k, origin, options));
   }
 
   const auto any_axis = [&](auto compare) {
-    return std::any_of(axes.begin(), axes.end(), [&](const AxisGeometry& a) { return compare(a.filter.input, a.kernel_extent); });
+    return std::any_of(axes.begin(), axes.end(),
+                       [&](const AxisGeometry& a) { return compare(a.filter.input, a.kernel_extent); });
   };
   if (options.mode == ConvolutionMode::valid && any_axis(std::less{}) && any_axis(std::greater{})) {
-    fail("convolve: mode valid needs the input, {}, or the kernel, {}, to be at least as large on every axis", to_string(input), to_string(kernel));
+    fail("convolve: mode valid needs the input, {}, or the kernel, {}, to be at least as large on every axis",
+         to_string(input), to_string(kernel));
   }
   return axes;
 }
 
 struct Taps {
   Shape shape;
-  std::vector<double> values;
-  double kernel_sum = 0;
+  std::vector<std::complex<double>> values;
+  std::complex<double> kernel_sum;
   double kernel_magnitude = 0;
+  bool is_real = true;
 };
 
 /// The kernel as the filter takes it: flipped to correlate, cropped, and folded onto a period.
 template <class T>
-Taps make_taps(std::span<const T> kernel, const std::vector<AxisGeometry>& axes, const ConvolutionOptions& options) {
+Taps make_taps(std::span<const T> kernel, const std::vector<AxisGeometry>& axes,
+               const ConvolutionOptions& options) {
   Taps taps;
   for (const AxisGeometry& axis : axes) taps.shape.push_back(axis.filter.highest + 1);
   taps.values.resize(element_count(taps.shape));
   for (Index flat = 0; flat < std::ssize(kernel); ++flat) {
-    const double value = kernel[options.correlate ? std::ssize(kernel) - 1 - flat : flat];
-    if (!std::isfinite(value)) {
+    std::complex<double> value{kernel[options.correlate ? std::ssize(kernel) - 1 - flat : flat]};
+    if (options.correlate) value = std::conj(value);
+    if (!std::isfinite(value.real()) || !std::isfinite(value.imag())) {
       if (options.nan == NanTreatment::propagate) fail("convolve: the kernel holds NaN or infinity");
       continue;
     }
     taps.kernel_sum += value;
-    taps.kernel_magnitude += std::abs(value);
+    taps.kernel_magnitude += std::abs(value.real()) + std::abs(value.imag());
+    taps.is_real = taps.is_real && value.imag() == 0;
     Index rest = flat;
     Index position = 0;
     Index stride = 1;
@@ -101,12 +117,24 @@ Taps make_taps(std::span<const T> kernel, const std::vector<AxisGeometry>& axes,
   return taps;
 }
 
+bool goes_directly(const Device& device, const FilterSpec& spec, const ConvolutionOptions& options) {
+  if (options.method == ConvolutionMethod::fastest) {
+    return options.engine == FftEngine::fused && DirectConvolution::beats_transforms(device, spec);
+  }
+  const bool is_direct = options.method == ConvolutionMethod::direct;
+  if (is_direct && !DirectConvolution::is_possible(spec)) {
+    fail("convolve: the direct method takes real kernels up to 16 x 16 x 32, or 256 along one axis");
+  }
+  return is_direct;
+}
+
 }  // namespace
 
 Shape convolution_shape(const Shape& input, const Shape& kernel, const ConvolutionOptions& options) {
   const std::vector<AxisGeometry> axes = describe(input, kernel, options);
   Shape output = input;
-  std::transform(axes.rbegin(), axes.rend(), output.rbegin(), [](const AxisGeometry& a) { return a.filter.output; });
+  std::transform(axes.rbegin(), axes.rend(), output.rbegin(),
+                 [](const AxisGeometry& a) { return a.filter.output; });
   return output;
 }
 
@@ -116,11 +144,12 @@ struct Convolution<T>::Plan {
   Shape output_shape;
   std::unique_ptr<Filter> filter = {};
   std::optional<GapSpreading> spread_gaps = {};
+  std::optional<DirectConvolution> direct = {};  // In place of the two above.
 };
 
 template <class T>
-Convolution<T>::Convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel, const Shape& kernel_shape,
-                            const ConvolutionOptions& options)
+Convolution<T>::Convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel,
+                            const Shape& kernel_shape, const ConvolutionOptions& options)
     : plan_(new Plan{input_shape, convolution_shape(input_shape, kernel_shape, options)}) {
   if (std::ssize(kernel) != element_count(kernel_shape)) {
     fail("convolve: {} kernel values do not match shape {}", kernel.size(), to_string(kernel_shape));
@@ -132,19 +161,33 @@ Convolution<T>::Convolution(Queue& queue, const Shape& input_shape, std::span<co
   if ((options.normalize || interpolates) && !(std::abs(taps.kernel_sum) > 1e-6 * taps.kernel_magnitude)) {
     fail("convolve: cannot {} a kernel whose sum is zero", interpolates ? "interpolate with" : "normalize");
   }
-  const double divisor = options.normalize ? taps.kernel_sum : 1;
+  if (interpolates && !taps.is_real) fail("convolve: cannot interpolate with a complex kernel");
+  const std::complex<double> divisor = options.normalize ? taps.kernel_sum : 1;
   std::vector<T> values(taps.values.size());
-  std::transform(taps.values.begin(), taps.values.end(), values.begin(), [&](double tap) { return static_cast<T>(tap / divisor); });
+  std::transform(taps.values.begin(), taps.values.end(), values.begin(), [&](std::complex<double> tap) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return static_cast<T>(tap.real() / divisor.real());
+    } else {
+      return static_cast<T>(tap / divisor);
+    }
+  });
 
   FilterSpec spec{.label = "convolve",
-                  .is_double = std::is_same_v<T, double>,
+                  .is_double = sizeof(std::real(T{})) == sizeof(double),
+                  .is_complex = !std::is_floating_point_v<T>,
                   .planes = element_count({input_shape.begin(), input_shape.end() - std::ssize(axes)}),
                   .axes = {},
                   .engine = options.engine,
-                  .kernel = queue.upload(values, taps.shape).raw(),
-                  .kernel_sum = interpolates ? taps.kernel_sum / divisor : 1,
+                  .kernel_sum = interpolates ? (taps.kernel_sum / divisor).real() : 1,
                   .interpolates = interpolates};
   for (const AxisGeometry& axis : axes) spec.axes.push_back(axis.filter);
+  const bool is_direct = goes_directly(queue.device(), spec, options);
+  if (is_direct) std::reverse(values.begin(), values.end());
+  spec.kernel = queue.upload(values, taps.shape).raw();
+  if (is_direct) {
+    plan_->direct.emplace(queue, spec, options.nan);
+    return;
+  }
   plan_->filter = Filter::make(queue, spec);
   if (options.nan == NanTreatment::propagate) plan_->spread_gaps.emplace(queue, spec, input_shape);
 }
@@ -166,11 +209,14 @@ void Convolution<T>::operator()(Queue& queue, const View<const T>& input, const 
   require_shape("convolve: the input", input.raw(), plan_->input_shape);
   require_shape("convolve: the output", output.raw(), plan_->output_shape);
   require_separate("convolve", input.raw(), output.raw());
+  if (plan_->direct) return (*plan_->direct)(queue, input.raw(), output.raw());
   const Gate gate = (*plan_->filter)(queue, input.raw(), output.raw());
   if (plan_->spread_gaps) (*plan_->spread_gaps)(queue, input.raw(), output.raw(), gate);
 }
 
 template class Convolution<float>;
 template class Convolution<double>;
+template class Convolution<std::complex<float>>;
+template class Convolution<std::complex<double>>;
 
 }  // namespace clkit

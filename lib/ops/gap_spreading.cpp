@@ -17,9 +17,11 @@ GapSpreading::GapSpreading(Queue& queue, const FilterSpec& spec, const Shape& in
                                     {"READS_INPUT", axis == -1},
                                     {"WRITES_OUTPUT", is_last},
                                     {"RUN", device.vector_bytes > 0 && axis != -1 ? 64 : 1}};
-    steps_.push_back({window, axis,
-                      {queue.context(), {embedded("ops/spread_gaps.cl"), "spread_gaps", defines, "if NaN/spread"}},
-                      is_last ? RawView{} : RawView::allocate(queue.context(), shape, 1)});
+    steps_.push_back(
+        {window,
+         axis,
+         {queue.context(), {embedded("ops/spread_gaps.cl"), "spread_gaps", defines, "if NaN/spread"}},
+         is_last ? RawView{} : RawView::allocate(queue.context(), shape, 1)});
   }
 }
 
@@ -34,10 +36,12 @@ void GapSpreading::operator()(Queue& queue, const RawView& input, const RawView&
     const Launch launch{.items = {Index{device.compute_units} * (is_cpu ? 16 : 1024)},
                         .group = Range{is_cpu ? 1 : step.kernel.group_size()},
                         .bytes = 0};
-    for_each_slab({from->layout.moved(step.axis, -1), to->layout.moved(step.axis, -1)}, 1, 3, [&](const std::vector<Layout>& slabs) {
-      step.kernel(queue, launch, {from->buffer, slabs[0]}, {to->buffer, slabs[1]}, step.window.start, window,
-                  step.window.is_periodic ? 1 : 0, segment, gate.flag, gate.call_number);
-    });
+    for_each_slab({from->layout.moved(step.axis, -1), to->layout.moved(step.axis, -1)}, 1, 3,
+                  [&](const std::vector<Layout>& slabs) {
+                    step.kernel(queue, launch, {from->buffer, slabs[0]}, {to->buffer, slabs[1]},
+                                step.window.start, window, step.window.is_periodic ? 1 : 0, segment,
+                                gate.flag, gate.call_number);
+                  });
     from = to;
   }
 }

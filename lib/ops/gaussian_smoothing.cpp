@@ -17,9 +17,11 @@ constexpr Index ringing_margin = 32;
 
 void require_covariance(const Covariance& c) {
   const double trace = c.xx + c.yy;
-  const bool is_valid = c.xx >= 0 && c.yy >= 0 && std::isfinite(trace) && c.xy * c.xy <= c.xx * c.yy + 1e-9 * trace * trace;
+  const bool is_valid =
+      c.xx >= 0 && c.yy >= 0 && std::isfinite(trace) && c.xy * c.xy <= c.xx * c.yy + 1e-9 * trace * trace;
   if (!is_valid) fail("beam: xx {}, xy {}, yy {} is not a Gaussian's covariance", c.xx, c.xy, c.yy);
-  if (trace > 1e18) fail("beam: a kernel with a standard deviation of {:.3g} pixels is too wide", std::sqrt(trace));
+  if (trace > 1e18)
+    fail("beam: a kernel with a standard deviation of {:.3g} pixels is too wide", std::sqrt(trace));
 }
 
 /// What is left of one axis's variance where the other is held fixed. It sets the spectrum's extent.
@@ -34,7 +36,8 @@ FilterAxis describe_axis(Index extent, double variance, double conditional, doub
   axis.band_limit = std::min(band_limit, 0.5);
   // The ringing is far weaker than the response at the Nyquist frequency, so a little of that may remain.
   axis.is_compact = band_limit < 0.55 || variance == 0;
-  axis.highest = static_cast<Index>(std::ceil(sigmas * std::sqrt(variance))) + (axis.is_compact ? 0 : ringing_margin);
+  axis.highest =
+      static_cast<Index>(std::ceil(sigmas * std::sqrt(variance))) + (axis.is_compact ? 0 : ringing_margin);
   axis.lowest = -axis.highest;
   return axis;
 }
@@ -43,7 +46,8 @@ FilterAxis describe_axis(Index extent, double variance, double conditional, doub
 std::array<double, 5> response_parameters(const Covariance& c) {
   const double scale = pi * std::sqrt(2 / std::numbers::ln2);
   const double sigma_x = std::sqrt(c.xx);
-  return {scale * sigma_x, sigma_x > 0 ? scale * c.xy / sigma_x : 0, scale * std::sqrt(conditional_variance(c.yy, c.xx, c.xy))};
+  return {scale * sigma_x, sigma_x > 0 ? scale * c.xy / sigma_x : 0,
+          scale * std::sqrt(conditional_variance(c.yy, c.xx, c.xy))};
 }
 
 /// Gives the filter the part of the unit-sum Gaussian that can reach from one pixel to another.
@@ -80,7 +84,8 @@ struct GaussianSmoothing<T>::Plan {
 };
 
 template <class T>
-GaussianSmoothing<T>::GaussianSmoothing(Queue& queue, const Shape& shape, const Covariance& kernel, const SmoothingOptions& options)
+GaussianSmoothing<T>::GaussianSmoothing(Queue& queue, const Shape& shape, const Covariance& kernel,
+                                        const SmoothingOptions& options)
     : plan_(new Plan{shape, static_cast<T>(options.gain)}) {
   if (shape.size() < 2) fail("beam: an image needs two axes, not shape {}", to_string(shape));
   require_not_empty("beam: the image", shape);
@@ -89,8 +94,12 @@ GaussianSmoothing<T>::GaussianSmoothing(Queue& queue, const Shape& shape, const 
 
   constexpr bool is_double = std::is_same_v<T, double>;
   const double sigmas = is_double ? 8.5 : 5.8;
-  const FilterAxis y = describe_axis(shape.end()[-2], kernel.yy, conditional_variance(kernel.yy, kernel.xx, kernel.xy), sigmas, options.edges);
-  const FilterAxis x = describe_axis(shape.end()[-1], kernel.xx, conditional_variance(kernel.xx, kernel.yy, kernel.xy), sigmas, options.edges);
+  const FilterAxis y =
+      describe_axis(shape.end()[-2], kernel.yy, conditional_variance(kernel.yy, kernel.xx, kernel.xy), sigmas,
+                    options.edges);
+  const FilterAxis x =
+      describe_axis(shape.end()[-1], kernel.xx, conditional_variance(kernel.xx, kernel.yy, kernel.xy), sigmas,
+                    options.edges);
 
   // Padding by a kernel far wider than the image would cost more than sampling the part that matters.
   const bool dwarfs_image = options.edges == Edges::zero && y.band_limit < 0.5 && x.band_limit < 0.5 &&
@@ -111,7 +120,8 @@ GaussianSmoothing<T>::GaussianSmoothing(Queue& queue, const Shape& shape, const 
   }
   if (has_width) plan_->filter = Filter::make(queue, spec);
   if (dwarfs_image || !has_width) {
-    plan_->keep_gaps.emplace(queue.context(), KernelSpec{embedded("ops/keep_gaps.cl"), "keep_gaps", lane_defines<T>(queue.device(), 1)});
+    plan_->keep_gaps.emplace(queue.context(), KernelSpec{embedded("ops/keep_gaps.cl"), "keep_gaps",
+                                                         lane_defines<T>(queue.device(), 1)});
   }
 }
 
@@ -132,7 +142,8 @@ void GaussianSmoothing<T>::operator()(Queue& queue, const View<const T>& input, 
   for_each_slab({input.layout(), output.layout()}, 0, 3, [&](const std::vector<Layout>& slabs) {
     const View<const T> original = input.with(slabs[0]);
     const View<T> result = output.with(slabs[1]);
-    (*plan_->keep_gaps)(queue, over(slabs[0]), original, plan_->filter ? View<const T>{result} : original, result, plan_->gain);
+    (*plan_->keep_gaps)(queue, over(slabs[0]), original, plan_->filter ? View<const T>{result} : original,
+                        result, plan_->gain);
   });
 }
 

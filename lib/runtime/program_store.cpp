@@ -126,7 +126,8 @@ Handle<cl_program> ProgramStore::compile(const std::string& name, const std::str
     const std::string log = query_text([&](auto... rest) {
       return clGetProgramBuildInfo(created, device_.id, CL_PROGRAM_BUILD_LOG, rest...);
     });
-    fail("cannot build {} for {}: {}\n{}", name, device_.name, status_name(status), with_real_lines(log, text));
+    fail("cannot build {} for {}: {}\n{}", name, device_.name, status_name(status),
+         with_real_lines(log, text));
   }
   return program;
 }

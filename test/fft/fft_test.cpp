@@ -1,66 +1,28 @@
 #include "clkit/fft/fft.hpp"
 
-#include <numbers>
-
+#include "fft/pass_shape.hpp"
 #include "support/catch.hpp"
 #include "support/device.hpp"
+#include "support/dft.hpp"
 #include "support/numbers.hpp"
 
 using namespace clkit;
-using Exact = std::complex<long double>;
 
 namespace {
 
-/// The textbook recursion on the smallest prime factor, which for a prime is the defining sum.
-std::vector<Exact> dft(const std::vector<Exact>& x, int sign) {
-  const auto n = std::ssize(x);
-  if (n == 1) return x;
-  Index factor = 2;
-  while (n % factor != 0) ++factor;
-  std::vector<Exact> roots(n);
-  for (Index k = 0; k < n; ++k) roots[k] = std::polar(1.L, sign * 2 * std::numbers::pi_v<long double> * k / n);
-  std::vector<Exact> result(n);
-  for (Index part = 0; part < factor; ++part) {
-    std::vector<Exact> samples;
-    for (Index i = part; i < n; i += factor) samples.push_back(x[i]);
-    samples = dft(samples, sign);
-    for (Index k = 0; k < n; ++k) result[k] += samples[k % (n / factor)] * roots[k * part % n];
-  }
-  return result;
-}
-
 template <class T>
-std::vector<Exact> dft(const std::vector<T>& input, const Shape& shape, std::vector<int> axes, int sign) {
-  std::vector<Exact> values(input.begin(), input.end());
-  for (int axis = 0, all = axes.empty() ? static_cast<int>(shape.size()) : 0; axis < all; ++axis) axes.push_back(axis);
-  for (const int axis : axes) {
-    const Index stride = Layout::row_major(shape).stride(axis);
-    for (Index start = 0; start < std::ssize(values); ++start) {
-      if (start / stride % shape[axis] != 0) continue;
-      std::vector<Exact> line(shape[axis]);
-      for (Index i = 0; i < shape[axis]; ++i) line[i] = values[start + i * stride];
-      line = dft(line, sign);
-      for (Index i = 0; i < shape[axis]; ++i) values[start + i * stride] = line[i] / static_cast<long double>(sign > 0 ? shape[axis] : 1);
-    }
-  }
-  return values;
-}
-
-template <class T>
-constexpr double tolerance = std::is_same_v<T, float> ? 1e-6 : 2e-15;
-
-template <class T>
-void check_complex(Queue& queue, const Shape& shape, const FftOptions& options = {}, FftDirection direction = FftDirection::forward) {
+void check_complex(Queue& queue, const Shape& shape, const FftOptions& options = {},
+                   FftDirection direction = FftDirection::forward) {
   CAPTURE(queue.device().vector_bytes, shape, options.axes);
   const auto values = test::noise<std::complex<T>>(element_count(shape), 1);
   const auto input = queue.upload(values, shape);
   const Array<std::complex<T>> output{queue.context(), shape};
   Fft<T> fft{queue, shape, direction, options};
   fft(queue, input, output);
-  const auto expected = dft(values, shape, options.axes, direction == FftDirection::forward ? -1 : 1);
-  CHECK(test::relative_error(queue.download(output), expected) < tolerance<T>);
+  const auto expected = test::dft(values, shape, options.axes, direction == FftDirection::forward ? -1 : 1);
+  CHECK(test::relative_error(queue.download(output), expected) < test::fft_tolerance<T>);
   fft(queue, input, input);
-  CHECK(test::relative_error(queue.download(input), expected) < tolerance<T>);
+  CHECK(test::relative_error(queue.download(input), expected) < test::fft_tolerance<T>);
 }
 
 template <class T>
@@ -72,16 +34,11 @@ void check_real(Queue& queue, const Shape& shape, const FftOptions& options = {}
   forward(queue, queue.upload(values, shape), spectrum);
 
   const int halved = options.axes.empty() ? static_cast<int>(shape.size()) - 1 : options.axes.back();
-  const Index stride = Layout::row_major(shape).stride(halved);
-  const std::vector<Exact> full = dft(values, shape, options.axes, -1);
-  std::vector<Exact> expected;
-  for (Index i = 0; i < std::ssize(full); ++i) {
-    if (i / stride % shape[halved] <= shape[halved] / 2) expected.push_back(full[i]);
-  }
+  const auto expected = test::lower_half(test::dft(values, shape, options.axes, -1), shape, halved);
   const Array<T> back{queue.context(), shape};
   InverseRealFft<T>{queue, shape, options}(queue, spectrum, back);
-  CHECK(test::relative_error(queue.download(spectrum), expected) < tolerance<T>);
-  CHECK(test::relative_error(queue.download(back), values) < tolerance<T>);
+  CHECK(test::relative_error(queue.download(spectrum), expected) < test::fft_tolerance<T>);
+  CHECK(test::relative_error(queue.download(back), values) < test::fft_tolerance<T>);
 }
 
 }  // namespace
@@ -98,6 +55,33 @@ TEST_CASE("lines longer than local memory") {
   Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
   check_complex<float>(queue, {2, 30'000}, {.axes = {1}}, FftDirection::inverse);
   check_complex<float>(queue, {8192, 9}, {.axes = {0}});
+}
+
+TEST_CASE("lines that wait in registers for their turn in local memory") {
+  Device device = test::modest_gpu();
+  device.compute_units = 1;  // With more, so few lines would be split over two passes instead.
+  REQUIRE(shape_pass(device, {.length = 8192}).value().parts > 1);
+  Queue queue{Context{device}};
+  check_complex<float>(queue, {5, 8192}, {.axes = {1}},
+                       GENERATE(FftDirection::forward, FftDirection::inverse));
+}
+
+TEST_CASE("a plan follows its arguments from call to call") {
+  Queue queue{Context{}};
+  const Shape shape{21, 143};
+  Fft<float> fft{queue, shape, FftDirection::forward};
+  const Array<std::complex<float>> first{queue.context(), shape};
+  const Array<std::complex<float>> second{queue.context(), shape};
+  const Array<std::complex<float>> wide{queue.context(), {21, 150}};
+  const std::vector<View<std::complex<float>>> views{first, second, wide.sliced(1, 0, 143)};
+  const auto values = test::noise<std::complex<float>>(element_count(shape), 1);
+  const auto expected = test::dft(values, shape, {}, -1);
+  for (const auto& [from, to] : {std::pair{0, 1}, {1, 0}, {0, 0}, {1, 1}, {1, 0}, {1, 2}, {2, 2}, {2, 0}}) {
+    CAPTURE(from, to);
+    queue.upload(values, views[from]);
+    fft(queue, views[from], views[to]);
+    CHECK(test::relative_error(queue.download(views[to]), expected) < test::fft_tolerance<float>);
+  }
 }
 
 TEST_CASE("lengths with large prime factors") {
@@ -123,8 +107,10 @@ TEST_CASE("double precision") {
 
 TEST_CASE("clFFT agrees, or refuses with the cause") {
   Queue queue{Context{}};
-  check_complex<float>(queue, {16, 3, 20}, {.axes = {2, 0}, .engine = FftEngine::clfft}, FftDirection::inverse);
-  CHECK_THROWS_WITH((Fft<float>{queue, {17}, FftDirection::forward, {.engine = FftEngine::clfft}}), mentions("length 17"));
+  check_complex<float>(queue, {16, 3, 20}, {.axes = {2, 0}, .engine = FftEngine::clfft},
+                       FftDirection::inverse);
+  CHECK_THROWS_WITH((Fft<float>{queue, {17}, FftDirection::forward, {.engine = FftEngine::clfft}}),
+                    mentions("length 17"));
   release_clfft();
 }
 

@@ -1,7 +1,6 @@
 #include "clkit/ops/convolution.hpp"
 
 #include <array>
-#include <numeric>
 
 #include "support/catch.hpp"
 #include "support/device.hpp"
@@ -9,6 +8,8 @@
 
 using namespace clkit;
 using Mode = ConvolutionMode;
+using Method = ConvolutionMethod;
+using Complex = std::complex<double>;
 
 namespace {
 
@@ -26,25 +27,29 @@ std::array<Index, 4> unravel(Index flat, const std::array<Index, 4>& shape) {
 
 /// The defining sum, one output and one tap at a time.
 template <class T>
-std::vector<double> reference(const std::vector<T>& x, const Shape& shape, const std::vector<T>& h, const Shape& kernel_shape,
-                              const Shape& output_shape, const ConvolutionOptions& options) {
+std::vector<Complex> reference(const std::vector<T>& x, const Shape& shape, const std::vector<T>& h,
+                               const Shape& kernel_shape, const Shape& output_shape,
+                               const ConvolutionOptions& options) {
   const auto n = as_rank_4(shape);
   const auto k = as_rank_4(kernel_shape);
-  const double total = std::accumulate(h.begin(), h.end(), 0.);
+  const auto tap = [&](Index j) { return options.correlate ? std::conj(Complex{h[j]}) : Complex{h[j]}; };
+  Complex total;
+  for (Index j = 0; j < std::ssize(h); ++j) total += tap(j);
   std::array<Index, 4> centre{};
   for (int axis = 0; axis < 4; ++axis) {
     const Index given = axis - 4 + std::ssize(options.origin);
     centre[axis] = given >= 0 ? options.origin[given] : k[axis] / 2;
     const Index lead = options.mode == Mode::full ? 0 : std::min(n[axis], k[axis]) - 1;
-    if (options.mode == Mode::full || options.mode == Mode::valid) centre[axis] = options.correlate ? k[axis] - 1 - lead : lead;
+    if (options.mode == Mode::full || options.mode == Mode::valid)
+      centre[axis] = options.correlate ? k[axis] - 1 - lead : lead;
   }
   std::vector<std::array<Index, 4>> taps;
   for (Index j = 0; j < std::ssize(h); ++j) taps.push_back(unravel(j, k));
 
-  std::vector<double> result(element_count(output_shape));
+  std::vector<Complex> result(element_count(output_shape));
   for (Index flat = 0; flat < std::ssize(result); ++flat) {
     const auto i = unravel(flat, as_rank_4(output_shape));
-    double sum = 0;
+    Complex sum;
     double lost = 0;
     bool covers_gap = false;
     for (Index j = 0; j < std::ssize(h); ++j) {
@@ -57,8 +62,13 @@ std::vector<double> reference(const std::vector<T>& x, const Shape& shape, const
         position = position * n[axis] + at;
       }
       if (!is_inside) continue;
-      covers_gap = covers_gap || !std::isfinite(x[position]);
-      (std::isfinite(x[position]) ? sum : lost) += h[j] * (std::isfinite(x[position]) ? double{x[position]} : 1 / total);
+      const Complex value{x[position]};
+      if (std::isfinite(value.real() + value.imag())) {
+        sum += tap(j) * value;
+      } else {
+        covers_gap = true;
+        lost += (tap(j) / total).real();
+      }
     }
     if (options.nan == NanTreatment::propagate && covers_gap) sum = NAN;
     if (options.nan == NanTreatment::interpolate) sum = 1 - lost < 1e-4 ? NAN : sum / (1 - lost);
@@ -69,11 +79,13 @@ std::vector<double> reference(const std::vector<T>& x, const Shape& shape, const
 
 /// Runs on views with padded rows, with gaps if asked and then without.
 template <class T = float>
-void check(Queue& queue, const Shape& shape, const Shape& kernel_shape, const ConvolutionOptions& options = {}, bool with_gaps = false) {
-  CAPTURE(queue.device().vector_bytes, shape, kernel_shape, options.mode, options.nan, options.correlate, options.origin);
+void check(Queue& queue, const Shape& shape, const Shape& kernel_shape,
+           const ConvolutionOptions& options = {}, bool with_gaps = false) {
+  CAPTURE(queue.device().vector_bytes, shape, kernel_shape, options.mode, options.nan, options.correlate,
+          options.origin);
   auto kernel = test::noise<T>(element_count(kernel_shape), 3);
   if (options.nan == NanTreatment::interpolate || options.normalize) {
-    for (T& tap : kernel) tap = std::abs(tap) + T{0.25};
+    for (T& tap : kernel) tap = std::abs(tap) + 0.25F;
   }
   Convolution<T> convolve{queue, shape, kernel, kernel_shape, options};
   const auto in_wider_rows = [&](Shape wider) {
@@ -93,10 +105,11 @@ void check(Queue& queue, const Shape& shape, const Shape& kernel_shape, const Co
     queue.upload(values, input);
     convolve(queue, input, around_output.sliced(-1, 0, width));
     const auto expected = reference(values, shape, kernel, kernel_shape, convolve.output_shape(), options);
-    CHECK(test::relative_error(queue.download(around_output.sliced(-1, 0, width)), expected) < (sizeof(T) == 4 ? 1e-6 : 2e-15));
+    CHECK(test::relative_error(queue.download(around_output.sliced(-1, 0, width)), expected) <
+          (sizeof(std::real(T{})) == 4 ? 1e-6 : 2e-15));
   }
   const std::vector<T> margin = queue.download(around_output.sliced(-1, width, 3));
-  CHECK(std::count(margin.begin(), margin.end(), 7) == std::ssize(margin));
+  CHECK(std::count(margin.begin(), margin.end(), T{7}) == std::ssize(margin));
 }
 
 }  // namespace
@@ -109,17 +122,47 @@ TEST_CASE("convolution matches the defining sum for random shapes, modes and ori
     // Small enough for a few transform lengths, since each is a compile.
     Shape shape{up_to(3), up_to(8), up_to(8)};
     Shape kernel{1 + up_to(7), up_to(8)};
-    ConvolutionOptions options{.mode = std::array{Mode::same, Mode::full, Mode::valid}[trial % 3], .correlate = trial % 2 == 1};
-    if (options.mode == Mode::valid && (shape[1] - kernel[0]) * (shape[2] - kernel[1]) < 0) kernel[1] = shape[2];
-    if (options.mode == Mode::same && trial % 4 < 2) options.origin = {up_to(kernel[0]) - 1, up_to(kernel[1]) - 1};
+    ConvolutionOptions options{.mode = std::array{Mode::same, Mode::full, Mode::valid}[trial % 3],
+                               .correlate = trial % 2 == 1};
+    if (options.mode == Mode::valid && (shape[1] - kernel[0]) * (shape[2] - kernel[1]) < 0)
+      kernel[1] = shape[2];
+    if (options.mode == Mode::same && trial % 4 < 2)
+      options.origin = {up_to(kernel[0]) - 1, up_to(kernel[1]) - 1};
+    options.method = Method::fourier;
     check(queue, shape, kernel, options, trial % 5 == 0);
   }
 }
 
+TEST_CASE("the direct method matches it in every mode and treatment of gaps") {
+  Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
+  for (const Mode mode : {Mode::same, Mode::full, Mode::valid, Mode::circular}) {
+    for (const Shape& shape : {Shape{2, 37, 150}, Shape{4, 5}}) {
+      check(queue, shape, {4, 5}, {.mode = mode, .correlate = mode == Mode::same, .method = Method::direct},
+            true);
+    }
+  }
+  check(queue, {2, 5, 20, 21}, {3, 2, 3},
+        {.mode = Mode::circular, .nan = NanTreatment::interpolate, .method = Method::direct}, true);
+  check(queue, {1000}, {21}, {.nan = NanTreatment::zero, .origin = {2}, .method = Method::direct}, true);
+}
+
+TEST_CASE("complex data and kernels") {
+  Queue queue{Context{}};
+  check<std::complex<float>>(queue, {2, 9, 11}, {4, 3}, {.correlate = true}, true);
+  check<std::complex<float>>(queue, {3, 100}, {7}, {.mode = Mode::circular, .nan = NanTreatment::interpolate},
+                             true);
+}
+
+TEST_CASE("columns too long for several to share a work-group") {
+  Queue queue{Context{test::modest_gpu()}};
+  check(queue, {2048, 30}, {1500, 2}, {.mode = Mode::circular, .nan = NanTreatment::zero}, true);
+}
+
 TEST_CASE("tiles leave no seams") {
   Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
-  check(queue, {601, 523}, {12, 13}, {}, true);
-  check(queue, {2, 149, 134}, {13, 12}, {.mode = Mode::circular, .nan = NanTreatment::interpolate}, true);
+  check(queue, {601, 523}, {12, 13}, {.method = Method::fourier}, true);
+  check(queue, {2, 149, 134}, {13, 12},
+        {.mode = Mode::circular, .nan = NanTreatment::interpolate, .method = Method::fourier}, true);
 }
 
 TEST_CASE("circular convolution folds a kernel longer than the period") {
@@ -130,7 +173,8 @@ TEST_CASE("circular convolution folds a kernel longer than the period") {
 TEST_CASE("kernels of one and three axes, and with axes of length 1") {
   Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
   check(queue, {3, 20'001}, {1, 1, 150}, {}, true);
-  check(queue, {2, 9, 10, 11}, {6, 5, 6}, {.nan = NanTreatment::zero, .normalize = true}, true);
+  check(queue, {2, 9, 10, 11}, {6, 5, 6},
+        {.nan = NanTreatment::zero, .normalize = true, .method = Method::fourier}, true);
 }
 
 TEST_CASE("a kernel longer than local memory") {
@@ -141,12 +185,14 @@ TEST_CASE("a kernel longer than local memory") {
 TEST_CASE("convolution in double precision") {
   Queue queue{Context{}};
   if (test::skips_double(queue)) return;
-  check<double>(queue, {40, 50}, {13, 14}, {.mode = Mode::full}, true);
+  check<double>(queue, {40, 50}, {13, 14}, {.mode = Mode::full, .method = Method::fourier}, true);
+  check<double>(queue, {40, 50}, {3, 4}, {.mode = Mode::full}, true);
 }
 
 TEST_CASE("clFFT gives the same convolution") {
   Queue queue{Context{}};
-  check(queue, {2, 20, 24}, {5, 6}, {.mode = Mode::circular, .nan = NanTreatment::interpolate, .engine = FftEngine::clfft}, true);
+  check(queue, {2, 20, 24}, {5, 6},
+        {.mode = Mode::circular, .nan = NanTreatment::interpolate, .engine = FftEngine::clfft}, true);
   release_clfft();
 }
 
@@ -155,7 +201,10 @@ TEST_CASE("the middle of a hole wider than the kernel is NaN, never 0") {
   std::vector<float> signal(500, 2.F);
   std::fill_n(signal.begin() + 200, 30, NAN);
   const Array<float> output{queue.context(), {500}};
-  Convolution<float>{queue, {500}, std::vector<float>(21, 1.F), {21}, {.nan = NanTreatment::interpolate, .normalize = true}}(
+  const ConvolutionOptions options{.nan = NanTreatment::interpolate,
+                                   .normalize = true,
+                                   .method = GENERATE(Method::direct, Method::fourier)};
+  Convolution<float>{queue, {500}, std::vector<float>(21, 1.F), {21}, options}(
       queue, queue.upload(signal, {500}), output);
   std::vector<float> expected(480, 2.F);
   std::fill_n(expected.begin() + 200, 10, NAN);
@@ -168,8 +217,10 @@ TEST_CASE("impossible convolutions are refused with the cause") {
   CHECK_THROWS_WITH(convolution_shape({5, 0}, {3}, {}), mentions("empty"));
   CHECK_THROWS_WITH(convolution_shape({5, 2}, {3, 3}, {.mode = Mode::valid}), mentions("at least as large"));
   CHECK_THROWS_WITH(convolution_shape({5}, {3}, {.origin = {3}}), mentions("outside the kernel"));
-  CHECK_THROWS_WITH((Convolution<float>{queue, {5}, std::vector{1.F, -1.F}, {2}, {.normalize = true}}), mentions("sum is zero"));
+  CHECK_THROWS_WITH((Convolution<float>{queue, {5}, std::vector{1.F, -1.F}, {2}, {.normalize = true}}),
+                    mentions("sum is zero"));
   CHECK_THROWS_WITH((Convolution<float>{queue, {5}, std::vector{1.F, NAN}, {2}}), mentions("holds NaN"));
   const Array<float> both{queue.context(), {5}};
-  CHECK_THROWS_WITH((Convolution<float>{queue, {5}, std::vector{1.F}, {1}}(queue, both, both)), mentions("overlap"));
+  CHECK_THROWS_WITH((Convolution<float>{queue, {5}, std::vector{1.F}, {1}}(queue, both, both)),
+                    mentions("overlap"));
 }

@@ -33,7 +33,8 @@ class BasicFft {
   BasicFft(Queue& queue, const Shape& shape, FftDirection direction,
            const FftOptions& options = {}) requires(std::is_same_v<In, Out>);
   /// Real to half spectrum or back. Either way, the shape is the real array's.
-  BasicFft(Queue& queue, const Shape& real_shape, const FftOptions& options = {}) requires(!std::is_same_v<In, Out>);
+  BasicFft(Queue& queue, const Shape& real_shape,
+           const FftOptions& options = {}) requires(!std::is_same_v<In, Out>);
   BasicFft(BasicFft&&) noexcept;
   BasicFft& operator=(BasicFft&&) noexcept;
   ~BasicFft();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <memory>
 #include <span>
 
@@ -23,6 +24,13 @@ enum class NanTreatment {
   zero,         ///< They count as 0.
 };
 
+/// The method never shows in the result, rounding aside.
+enum class ConvolutionMethod {
+  fastest,
+  direct,   ///< For real kernels up to 16 x 16 x 32, or 256 along the last axis.
+  fourier,  ///< In overlap-save tiles or as one transform, whichever is cheaper.
+};
+
 struct ConvolutionOptions {
   ConvolutionMode mode = ConvolutionMode::same;
   NanTreatment nan = NanTreatment::propagate;
@@ -31,17 +39,20 @@ struct ConvolutionOptions {
   /// Per kernel axis, the index of the sample that lands on the output pixel in the modes `same` and
   /// `circular`. Default: K / 2, as scipy.ndimage and astropy.
   std::vector<Index> origin = {};
-  FftEngine engine = FftEngine::fused;
+  FftEngine engine = FftEngine::fused;  ///< With clFFT, the fastest method is always `fourier`.
+  ConvolutionMethod method = ConvolutionMethod::fastest;
 };
 
 /// The shape that convolving gives. Throws if the shapes and options do not go together.
 Shape convolution_shape(const Shape& input, const Shape& kernel, const ConvolutionOptions& options);
 
-/// Convolves the last axes, as many as the kernel has, of every plane of an array. T is float or double.
+/// Convolves the last axes, as many as the kernel has, of every plane of an array.
+/// T is float or double, or a std::complex of either; correlation conjugates the kernel.
 template <class T>
 class Convolution {
  public:
-  /// `kernel` is row-major and must be finite, unless gaps are interpolated or zeroed: then others count as 0.
+  /// `kernel` is row-major and must be finite, unless gaps are interpolated or zeroed: then others count as
+  /// 0.
   Convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel, const Shape& kernel_shape,
               const ConvolutionOptions& options = {});
   Convolution(Convolution&&) noexcept;

@@ -61,7 +61,7 @@ class RawKernel {
   }
   template <class T>
   void push(const T& value) requires(std::is_trivially_copyable_v<T> && !std::is_same_v<T, bool>) {
-    push_bytes(&value, sizeof(T));
+    push_bytes(&value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): a cl_mem goes by its own size.
   }
 
   /// Enqueues the kernel with the arguments pushed since the last launch.
