@@ -80,8 +80,11 @@ INLINE void screen_gaps(const fft_pass* pass, clane* values, int count) {
     if (SOURCE_FORMAT == PAIRS) {
       values[i] = make_complex(re_is_finite ? kept.re : gap, im_is_finite ? kept.im : gap);
     } else {
+      // The kernel is real, so each part of a complex value gets its own weight.
       const lane_mask both = re_is_finite && im_is_finite;
-      values[i] = make_complex(both ? kept.re : gap, both ? kept.im : (lane)0);
+      values[i] = make_complex(both ? kept.re : gap, both                       ? kept.im
+                                                     : SOURCE_FORMAT == COMPLEX ? gap
+                                                                                : (lane)0);
     }
   }
 }

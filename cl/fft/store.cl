@@ -17,11 +17,7 @@ INLINE void write_sample(const fft_pass* pass, const cursor* line, int n, dest_e
   if (!has_sample(line, n)) return;
   global dest_element* out =
       pass->dest + line->address + SPACED(n, pass->job->dest.sample_stride, DEST_TWINS == SAMPLES);
-#if DEST_FORMAT == REAL_PART || DEST_FORMAT == PAIRS
   *out = reweights(pass) ? REWEIGHTED(*out, value, pass->job->weight_scale, pass->job->min_weight) : value;
-#else
-  *out = reweights(pass) ? REWEIGHTED(*out, value.x, pass->job->weight_scale, pass->job->min_weight) : value;
-#endif
 }
 
 // Complex value n of any line.

@@ -147,7 +147,7 @@ TEST_CASE("the direct method matches it in every mode and treatment of gaps") {
 }
 
 TEST_CASE("complex data and kernels") {
-  Queue queue{Context{}};
+  Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
   check<std::complex<float>>(queue, {2, 9, 11}, {4, 3}, {.correlate = true}, true);
   check<std::complex<float>>(queue, {3, 100}, {7}, {.mode = Mode::circular, .nan = NanTreatment::interpolate},
                              true);
