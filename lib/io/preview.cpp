@@ -62,9 +62,29 @@ Axis fit_axis(Index extent, Index longest, Index room) {
   return {merged, cells, std::max(room / longest, ceil_div(least, cells))};
 }
 
+/// What merged pixels and a scale that leaves out the extremes would hide.
+struct Tally {
+  double least = std::numeric_limits<double>::infinity();
+  double greatest = -least;
+  Index not_finite = 0;
+
+  void add(double value) {
+    if (!std::isfinite(value)) return void(++not_finite);
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+
+  std::string text() const {
+    if (least > greatest) return "no finite values";
+    const bool is_narrow = greatest - least < 1e-3 * std::abs(least);
+    return fmt::format("min {0:.{2}g}, max {1:.{2}g}", least, greatest, is_narrow ? 9 : 6) +
+           (not_finite > 0 ? fmt::format("; {} NaN or inf (grey)", not_finite) : "");
+  }
+};
+
 /// Calls `use(position, values)` on consecutive parts of a range.
 template <class Use>
-void for_each_block(Reader& reader, Index first, Index count, Use use) {
+void for_each_block(Reader& reader, Index first, Index count, Tally& tally, Use use) {
   const Index block = std::min<Index>(count, 1 << 17);
   const bool is_complex = reader.info().type.kind == NumberKind::complex;
   std::vector<double> numbers(is_complex ? 2 * block : block);
@@ -73,19 +93,21 @@ void for_each_block(Reader& reader, Index first, Index count, Use use) {
     reader.read_numbers(first + done, length, numbers.data());
     for (Index i = 0; is_complex && i < length; ++i)
       numbers[i] = std::hypot(numbers[2 * i], numbers[2 * i + 1]);
-    use(done, std::span<const double>(numbers.data(), length));
+    const std::span<const double> values(numbers.data(), length);
+    for (const double value : values) tally.add(value);
+    use(done, values);
   }
 }
 
 /// Appends the mean of each cell's finite values.
-void append_cells(std::vector<double>& cells, Reader& reader, Index plane, const Axis& across,
+void append_cells(std::vector<double>& cells, Tally& tally, Reader& reader, Index plane, const Axis& across,
                   const Axis& down) {
   const Shape& shape = reader.info().shape;
   const Index columns = shape.back();
   const Index size = columns * shape.end()[-2];
   std::vector<double> sums(across.cells * down.cells);
   std::vector<double> counts(sums.size());
-  for_each_block(reader, plane * size, size, [&](Index position, std::span<const double> values) {
+  for_each_block(reader, plane * size, size, tally, [&](Index position, std::span<const double> values) {
     while (!values.empty()) {
       const Index x = position % columns;
       const auto row = values.first(std::min(std::ssize(values), columns - x));
@@ -114,8 +136,8 @@ Index row_of(double shade, Index height) {
   return std::lround((1 - shade) * static_cast<double>(height - 1));
 }
 
-/// A canvas for a picture of this size at (margin, top), with the title and note, and a labelled scale beside
-/// it.
+/// A canvas for a picture of this size at (margin, top), with the title and notes, and a labelled scale
+/// beside it.
 struct Sheet {
   static constexpr Index top = margin + 2 * line_height;
 
@@ -124,7 +146,7 @@ struct Sheet {
 };
 
 Sheet make_sheet(const FileInfo& info, const Stretch& stretch, Index width, Index height, Index scale_width,
-                 std::string_view note) {
+                 std::string_view note, const Tally& tally) {
   constexpr std::size_t longest_text = 80;
   const std::string name = std::filesystem::path(info.path).filename();
   const std::string title =
@@ -134,13 +156,14 @@ Sheet make_sheet(const FileInfo& info, const Stretch& stretch, Index width, Inde
   const std::vector<Stretch::Tick> ticks = stretch.ticks(std::max(0.08, 28 / static_cast<double>(height)));
   const Index scale_left = margin + width + (scale_width > 0 ? margin : 0);
   const Index labels_left = scale_left + scale_width + 2 * tick_length;
-  Index right = std::max(
-      {labels_left, scale_left + text_width(unit), margin + text_width(title), margin + text_width(note)});
+  Index right = std::max({labels_left, scale_left + text_width(unit), margin + text_width(title),
+                          margin + text_width(note), margin + text_width(tally.text())});
   for (const Stretch::Tick& tick : ticks) right = std::max(right, labels_left + text_width(tick.label));
 
-  Canvas canvas(right + margin, Sheet::top + height + margin + line_height, paper);
+  Canvas canvas(right + margin, Sheet::top + height + margin + 2 * line_height, paper);
   canvas.text(margin, margin / 2, title, ink);
-  canvas.text(margin, Sheet::top + height + margin, ticks.empty() ? "no finite values" : note, ink);
+  canvas.text(margin, Sheet::top + height + margin, note, ink);
+  canvas.text(margin, Sheet::top + height + margin + line_height, tally.text(), ink);
   canvas.text(scale_left, Sheet::top - line_height - 4, unit, ink);
   for (const auto& [shade, label] : ticks) {
     const Index y = Sheet::top + row_of(shade, height);
@@ -169,9 +192,11 @@ Canvas draw_planes(Reader& reader) {
   const Axis down = fit_axis(rows, std::max(rows, columns), room);
   const auto plane_of = [&](Index panel) { return panel * (planes - 1) / std::max<Index>(panels - 1, 1); };
 
+  Tally tally;
   std::vector<double> cells;
   cells.reserve(panels * across.cells * down.cells);
-  for (Index panel = 0; panel < panels; ++panel) append_cells(cells, reader, plane_of(panel), across, down);
+  for (Index panel = 0; panel < panels; ++panel)
+    append_cells(cells, tally, reader, plane_of(panel), across, down);
   const Stretch stretch = Stretch::robust(cells);
 
   // Astronomers put the first row at the bottom, everyone else at the top.
@@ -179,12 +204,13 @@ Canvas draw_planes(Reader& reader) {
   std::string note = upward ? "row 0 at the bottom" : "row 0 at the top";
   if (across.merged * down.merged > 1)
     note += fmt::format(", means of {} x {} pixels", down.merged, across.merged);
-  if (panels < planes) note += fmt::format(", {} of {} planes", panels, planes);
+  if (panels < planes) note += fmt::format(", {} of {} planes, in which", panels, planes);
   const Index pitch_x =
       std::max(across.length(), planes > 1 ? text_width(plane_label(info.shape, planes - 1)) : 0) + margin;
   const Index pitch_y = down.length() + line_height + 4;
   const Index height = (ceil_div(panels, per_row) - 1) * pitch_y + down.length();
-  auto [bar_left, canvas] = make_sheet(info, stretch, per_row * pitch_x - margin, height, bar_width, note);
+  auto [bar_left, canvas] =
+      make_sheet(info, stretch, per_row * pitch_x - margin, height, bar_width, note, tally);
   for (Index y = 0; y < height; ++y)
     canvas.fill(bar_left, Sheet::top + y, bar_width, 1,
                 colour_of(1 - static_cast<double>(y) / static_cast<double>(height - 1)));
@@ -211,7 +237,8 @@ Canvas draw_curve(Reader& reader) {
   const Index size = element_count(reader.info().shape);
   const Axis axis = fit_axis(size, size, room);
   std::vector<double> ends(2 * axis.cells, not_a_number);
-  for_each_block(reader, 0, size, [&](Index position, std::span<const double> values) {
+  Tally tally;
+  for_each_block(reader, 0, size, tally, [&](Index position, std::span<const double> values) {
     for (const double value : values) {
       double* const cell = &ends[2 * (position++ / axis.merged)];
       if (!std::isfinite(value)) continue;
@@ -220,8 +247,8 @@ Canvas draw_curve(Reader& reader) {
     }
   });
   const Stretch stretch = Stretch::linear(ends);
-  auto [scale_left, canvas] =
-      make_sheet(reader.info(), stretch, axis.length(), height, 0, fmt::format("elements 0 to {}", size - 1));
+  auto [scale_left, canvas] = make_sheet(reader.info(), stretch, axis.length(), height, 0,
+                                         fmt::format("elements 0 to {}", size - 1), tally);
   canvas.fill(margin, Sheet::top, axis.length(), height, {244, 244, 244});
   canvas.fill(scale_left, Sheet::top, 1, height, ink);
   const auto row = [&](double value) { return Sheet::top + row_of(stretch.shade(value), height); };

@@ -67,6 +67,8 @@ Stretch Stretch::robust(std::vector<double> values) {
   stretch.high_ = high;
   stretch.middle_ = quantile(values, 0.5);
   const double sigma = (quantile(values, 0.841) - quantile(values, 0.159)) / 2;
+  // A lone source stands out from the noise only if the scale reaches past the noise's own peaks.
+  stretch.high_ = std::max(high, std::min(quantile(values, 0.9999), stretch.middle_ + 10 * sigma));
   stretch.softening_ =
       sigma > 1e-6 * (high - low) ? std::max(3 * sigma, 1e-3 * (high - low)) : (high - low) / 3;
   return stretch;

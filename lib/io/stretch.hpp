@@ -8,7 +8,7 @@ namespace clkit::io {
 /// Maps values to shades from 0 to 1: linear across the bulk of them, logarithmic in long tails.
 class Stretch {
  public:
-  /// From the 0.1th to the 99.9th percentile of the finite values.
+  /// From the 0.1th to the 99.9th percentile of the finite values, or on to the 99.99th within 10 sigma.
   static Stretch robust(std::vector<double> values);
   /// From the least finite value to the greatest.
   static Stretch linear(std::vector<double> values);

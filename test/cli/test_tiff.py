@@ -108,6 +108,16 @@ def test_what_is_written_reads_back(clkit, compression, shape, code):
     assert_array_equal(clkit.array("convert", "a.tiff"), values, strict=True)
 
 
+def test_a_file_that_might_pass_4_gib_is_a_bigtiff(clkit):
+    values = np.lib.format.open_memmap("a.npy", "w+", "f4", (684, 1024, 1024))  # sparse on disk
+    values[-1, -9:] = noise(9, 1024)
+    clkit.run("convert", "a.npy", "-o", "a.tif", "--compress", "zstd")
+    with tifffile.TiffFile("a.tif") as file:
+        assert file.is_bigtiff and file.series[0].shape == values.shape
+        assert_array_equal(file.pages[-1].asarray(), values[-1])
+    assert_array_equal(clkit.array("convert", "a.tif", "--hdu", "683"), values[-1])
+
+
 def test_commands_read_and_write_tiff(clkit):
     values = counts(3, 40, 50, dtype="u2")
     clkit.run("scale", write(values, compression="lzw"), "--by", "2", "-o", "b.tif")
