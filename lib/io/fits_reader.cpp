@@ -45,6 +45,7 @@ struct Hdu {
   int bitpix = 0;
   bool tiled = false;
   Index data_start = 0;
+  Index data_end = 0;
 
   std::string name() const { return header.text("EXTNAME").value_or(number == 0 ? "PRIMARY" : ""); }
   std::string label() const {
@@ -63,8 +64,10 @@ Hdu describe_current(fitsfile* fits, int number, int type) {
     hdu.header.append(Card(record));
   }
   LONGLONG data_start = 0;
-  fits_get_hduaddrll(fits, nullptr, &data_start, nullptr, &status);
+  LONGLONG data_end = 0;
+  fits_get_hduaddrll(fits, nullptr, &data_start, &data_end, &status);
   hdu.data_start = data_start;
+  hdu.data_end = data_end;
   if (type == IMAGE_HDU) {
     hdu.tiled = fits_is_compressed_image(fits, &status);
     constexpr int most_axes = 99;  // CFITSIO's own limit
@@ -78,12 +81,32 @@ Hdu describe_current(fitsfile* fits, int number, int type) {
   return hdu;
 }
 
+// CFITSIO divides by these sizes as soon as it reaches the header.
+void check_tile_sizes(const InputFile& file, Index header_start, int number) {
+  constexpr std::size_t card_bytes = 80;
+  if (file.text(header_start, 19) != "XTENSION= 'BINTABLE") return;
+  Header header;
+  for (Index at = header_start; at < file.size(); at += card_bytes) {
+    const Card card(file.text(at, card_bytes));
+    if (card.keyword() == "END") break;
+    if (card.keyword().starts_with('Z')) header.append(card);
+  }
+  const bool is_rice = header.text("ZCMPTYPE").value_or("").starts_with("RICE");
+  for (const Card& card : header.cards()) {
+    const bool is_size = card.keyword().starts_with("ZTILE") || (is_rice && card.keyword() == "ZVAL1");
+    if (is_size && parse_number(card.value()).value_or(0) < 1)
+      throw Error(
+          fmt::format("HDU {} has a damaged header: {} is '{}'", number, card.keyword(), card.value()));
+  }
+}
+
 // Stops at the first header that cannot be read, so that padding or damage after the image does no harm.
-std::vector<Hdu> list_hdus(fitsfile* fits) {
+std::vector<Hdu> list_hdus(fitsfile* fits, const InputFile& file) {
   std::vector<Hdu> hdus;
   for (int number = 0, type = 0, status = 0; fits_movabs_hdu(fits, number + 1, &type, &status) == 0;
        ++number) {
     hdus.push_back(describe_current(fits, number, type));
+    if (hdus.back().data_end > 0) check_tile_sizes(file, hdus.back().data_end, number + 1);
   }
   fits_clear_errmsg();
   return hdus;
@@ -197,7 +220,7 @@ class TileReader final : public Reader {
     });
   }
 
-  void read_box(const Box&, long double*) { throw Error("tiles of 64-bit integers cannot be read exactly"); }
+  void read_box(const Box&, long double*) { throw Error("tiles cannot be read as long double"); }
 
   template <class T>
   void read_box(const Box& box, T* out) {
@@ -211,14 +234,16 @@ class TileReader final : public Reader {
     int status = 0;
     fits_read_subset(fits_.get(), std::is_same_v<T, float> ? TFLOAT : TDOUBLE, low.data(), high.data(),
                      step.data(), &null, out, &any_null, &status);
-    check(status, "the compressed pixels are damaged");
+    check(status, "the compressed pixels are damaged, or in a form that cannot be unpacked");
   }
 
   FitsHandle fits_;
   bool marks_nulls_;
 };
 
-void check_holds_tiles(const Hdu& hdu, Index available) {
+void check_tiles(const Hdu& hdu, Index available) {
+  // CFITSIO 4.2 unpacks them as 32-bit ones, and reports no error.
+  if (hdu.bitpix == LONGLONG_IMG) throw Error("tile-compressed 64-bit integers are not supported");
   const auto number = [&](const char* keyword) { return hdu.header.number(keyword).value_or(0); };
   const double table_bytes = number("NAXIS1") * number("NAXIS2") + number("PCOUNT");
   if (table_bytes > static_cast<double>(available)) {
@@ -245,7 +270,7 @@ bool tiles_hold_integers(const Hdu& hdu) {
 
 std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const ReadOptions& options) {
   FitsHandle fits = open_handle(file.path());
-  const std::vector<Hdu> hdus = list_hdus(fits.get());
+  const std::vector<Hdu> hdus = list_hdus(fits.get(), file);
   std::vector<std::string> notices;
   const Hdu& hdu = choose(hdus, options.hdu, notices);
   FileInfo info{path, hdu.shape, stored_type(hdu), descriptive_cards(hdu, hdus), notices};
@@ -258,7 +283,7 @@ std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const
   info.layout = "HDU " + hdu.label();
   if (hdu.tiled) {
     info.layout += fmt::format(", {} tiles", hdu.header.text("ZCMPTYPE").value_or("compressed"));
-    check_holds_tiles(hdu, available);
+    check_tiles(hdu, available);
     if (has_small_tiles(hdu) && fits_is_reentrant()) info.access = Access::any_order;
     return std::make_unique<TileReader>(std::move(info), std::move(fits), tiles_hold_integers(hdu));
   }

@@ -109,6 +109,23 @@ def test_a_gzipped_file_of_several_members(clkit, name):
     assert "inflated in nowhere" in clkit.refusal("info", "a.gz", "--scratch", "nowhere")
 
 
+@pytest.mark.parametrize("compression", ["RICE_1", "GZIP_1", "GZIP_2", "HCOMPRESS_1", "PLIO_1"])
+def test_every_tile_compression(clkit, compression):
+    for code in ["u1", "i2", "i4"] + ([] if compression == "PLIO_1" else ["u2", "f4", "f8"]):
+        image = fits.CompImageHDU(counts(2, 32, 33, dtype="u1").astype(code), compression_type=compression)
+        assert_array_equal(clkit.array("convert", image), load("input1.fits"), strict=True)
+
+
+def test_tiles_that_cfitsio_mishandles_are_refused(clkit):
+    wide = fits.CompImageHDU(counts(3, 4, dtype="i8"), compression_type="GZIP_1")
+    assert "64-bit integers are not supported" in clkit.refusal("sigma-clip", wide)
+    whole = Path(as_word(fits.CompImageHDU(noise(3, 4)), "a")).read_bytes()
+    for keyword in ("ZTILE1", "ZTILE2", "ZVAL1"):
+        start = whole.index(keyword.encode()) + 10
+        Path("a.fits").write_bytes(whole[:start] + b"0".rjust(20) + whole[start + 20 :])
+        assert f"{keyword} is '0'" in clkit.refusal("info", "a.fits")
+
+
 def test_other_packings_are_named(clkit):
     plain = Path(as_word(noise(9, 9), "a")).read_bytes()
     wrong_sum = gzip.compress(plain)[:-8] + bytes(4) + len(plain).to_bytes(4, "little")
