@@ -65,8 +65,11 @@ std::string_view find_pixel(std::string_view unit) {
 }  // namespace
 
 BeamSize parse_beam(std::string_view text) {
+  text = trimmed(text);
   const auto parts = split(text, ',');
-  if (parts.size() > 3) throw Error(fmt::format("'{}' is not of the form MAJ[,MIN[,PA]]", text));
+  const bool has_control = std::ranges::any_of(text, [](unsigned char c) { return c < ' ' && c != '\t'; });
+  if (parts.size() > 3 || has_control)
+    throw Error(fmt::format("'{}' is not of the form MAJ[,MIN[,PA]]", escaped(text)));
   const Width major = parse_width(parts[0]);
   const Width minor = parts.size() > 1 ? parse_width(parts[1]) : major;
   if (major.in_pixels != minor.in_pixels) throw Error(fmt::format("'{}' mixes pixels and angles", text));

@@ -9,6 +9,7 @@ namespace clkit::io {
 namespace {
 
 constexpr std::string_view kind_letters = "biufc";  // in the order of NumberKind
+constexpr std::size_t most_axes = 64;
 
 [[noreturn]] void malformed(std::string_view key) {
   throw Error(fmt::format("damaged .npy header: no valid '{}'", key));
@@ -46,6 +47,7 @@ Shape parse_shape(std::string_view text) {
   if (!text.starts_with('(') || end == text.npos) malformed("shape");
   auto items = split(text.substr(1, end - 1), ',');
   if (items.back().empty()) items.pop_back();
+  if (items.size() > most_axes) throw Error(fmt::format("has more than NumPy's {} axes", most_axes));
   Shape shape;
   for (std::string_view item : items) {
     if (item.ends_with('L')) item.remove_suffix(1);  // written by Python 2

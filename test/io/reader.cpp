@@ -127,6 +127,7 @@ TEST_CASE("a bad file is refused on opening, by name and cause") {
       {npy("'<f4'", "False", "(4294967296, 4294967296)", ""), "the header claims"},
       {npy("'<f4'", "False", "(0, 3)", ""), "the array is empty"},
       {npy("'<f4'", "False", "(-1,)", ""), "damaged .npy header"},
+      {npy("'<f4'", "False", "(" + std::string(65, ',') + ")", "1234"), "has more than NumPy's 64 axes"},
       {npy("'<f4'", "Maybe", "(1,)", "1234"), "damaged .npy header"},
       {npy("'|O'", "False", "(1,)", "12345678"), "holds type '|O'"},
       {npy("[('a', '<f4')]", "False", "(1,)", "1234"), "holds records"},

@@ -72,6 +72,11 @@ TEST_CASE("beam text is read with its units") {
                                        "3px,", "3px,4px", "3px,1arcsec", "3px,2px,1rad", "3px,2px,1,1")));
 }
 
+TEST_CASE("a line break in beam text stays out of the message") {
+  CHECK(io::to_string(io::parse_beam("3px,\t2px\r\n")) == "3px,2px,0");
+  CHECK_THROWS_WITH(io::parse_beam("3px,2px,10\ns"), mentions("'3px,2px,10\\x0as' is not of the form"));
+}
+
 TEST_CASE("units are classed by how they depend on the beam") {
   for (const char* unit : {"Jy/beam", "JY/BEAM.KM/S", "JY/B*M/S", "beam-1 mJy", "Jy / (beam km)", "JY/BM"}) {
     CHECK(io::brightness_of(unit) == io::Brightness::per_beam);
