@@ -19,14 +19,26 @@ INLINE lane_mask slots_below(long to) { return to > 0; }
 
 #else
 
+// Out of line, or their set-up would slow the loops that hardly ever call them.
+#define SELDOM static __attribute__((noinline))
+
+SELDOM void gather_slots(lane_values* values, global const real* first, long stride, long from, long to) {
+  values->all = 0;
+  for (long i = from < 0 ? 0 : from; i < to && i < LANES; ++i) values->each[i] = first[i * stride];
+}
+
+SELDOM void scatter_slots(const lane_values* values, global real* first, long stride, long to) {
+  for (long i = 0; i < to && i < LANES; ++i) first[i * stride] = values->each[i];
+}
+
 // Slot i is first[i * stride] for from <= i < to, and 0 elsewhere.
 INLINE lane load_slots(global const real* first, long stride, long from, long to) {
+  lane_values values;
   if (from <= 0 && to >= LANES) {
     if (stride == 1) return LOAD_LANE(first);
     if (stride == 0) return *first;
   }
-  lane_values values = {0};
-  for (long i = from < 0 ? 0 : from; i < to && i < LANES; ++i) values.each[i] = first[i * stride];
+  gather_slots(&values, first, stride, from, to);
   return values.all;
 }
 
@@ -35,7 +47,7 @@ INLINE void store_slots(lane value, global real* first, long stride, long to) {
     STORE_LANE(value, first);
   } else {
     const lane_values values = {value};
-    for (long i = 0; i < to && i < LANES; ++i) first[i * stride] = values.each[i];
+    scatter_slots(&values, first, stride, to);
   }
 }
 

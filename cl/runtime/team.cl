@@ -80,7 +80,7 @@ INLINE Triple team_sum(local TeamMemory* memory, Triple value) {
 // Whether a loop around team_sum() goes on: it must while any team that shares a warp or a barrier with
 // this one wishes to. Members agree on `wish`, and `turn` counts the calls from 1.
 INLINE bool teams_go_on(local TeamMemory* memory, bool wish, int turn) {
-#if TEAM_SIZE == 1 || TEAMS == 1
+#if TEAMS == 1
   return wish;
 #elif SHARES == 1 || (TEAMS_INTERLEAVE && TEAMS <= WARP_SIZE)
   return any_in_warp(wish);

@@ -7,7 +7,7 @@
 #if WARP_SIZE > 1
 
 INLINE uint word_from_partner(uint word, int distance) {
-  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(distance));
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(distance));
   return word;
 }
 
@@ -23,8 +23,9 @@ INLINE lane from_partner(lane value, int distance) {
 
 INLINE bool any_in_warp(bool condition) {
   uint word = condition;
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, -1; selp.u32 %0, 1, 0, p; }"
-               : "+r"(word));
+  __asm__ volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, -1; selp.u32 %0, 1, 0, p; }"
+      : "+r"(word));
   return word;
 }
 

@@ -7,6 +7,7 @@ namespace clkit::clip {
 namespace {
 
 constexpr Index cache_line_bytes = 64;
+
 constexpr int usual_group_size = 128;
 
 bool has_vectors(const Device& device) { return device.vector_bytes > 0; }
@@ -47,7 +48,11 @@ Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit
   const int largest = largest_group(device, lanes, group_limit);
   const Index batches = ceil_div(lanes.length, batch);
   // 72 floats, so that lengths just past a power of two need no larger team.
-  const int most_batches = lanes.element_bytes == 4 ? 9 : 5;
+  const int register_batches = lanes.element_bytes == 4 ? 9 : 5;
+  // Where warps have the registers for it, columns gain more from small teams than from many groups.
+  const bool holds_twice = device.warp_size > 0 && lanes.side_by_side > 1 && lanes.element_bytes == 4 &&
+                           batches > 32 * 9 && batches <= 32 * 17;
+  const int most_batches = holds_twice ? 17 : register_batches;
 
   Teams teams{.interleave = lanes.side_by_side > 1};
   if (teams.interleave) {
@@ -69,10 +74,55 @@ Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit
 bool should_split(const Device& device, const Lanes& lanes) {
   if (lanes.length > longest_part) return true;
   const Holding holding = choose_holding(device, lanes, device.max_group_size);
-  if (lanes.length <= 2 * holding.length()) return false;
-  // Vectors would have to gather the rest of their rows in every pass.
-  if (has_vectors(device) && lanes.side_by_side < tile_width(device, lanes)) return true;
+  if (lanes.length <= holding.length() * 3 / 2) return false;
+  // Vectors would gather the rest of their rows in every pass, and a GPU's narrow tiles waste most of each
+  // line.
+  if (has_vectors(device) ? lanes.side_by_side < tile_width(device, lanes) : lanes.side_by_side > 1)
+    return true;
   return groups_for(device, lanes, holding.teams) < device.compute_units;
+}
+
+Sorting choose_sorting(const Device& device, const Lanes& lanes, int group_limit) {
+  // A sixteenth is left for the team's sums, and as much for the gaps between runs.
+  const Index room = device.local_memory_bytes / 8 * 7 / (tile_width(device, lanes) * lanes.element_bytes);
+  if (has_vectors(device)) return {{}, batch, std::min(room, Index{1} << 14) / batch * batch};
+
+  const int largest =
+      static_cast<int>(std::min<Index>(largest_group(device, lanes, group_limit),
+                                       std::bit_floor(static_cast<std::uint64_t>(
+                                           device.local_memory_bytes / 16 / (4 * lanes.element_bytes)))));
+  const int merged_run = static_cast<int>(128 / lanes.element_bytes);
+  Sorting sorting{.teams = {.interleave = true}, .run = merged_run};
+  if (lanes.length <= 2 * merged_run) {
+    sorting.capacity = sorting.run = static_cast<int>(round_up(lanes.length, batch));
+  } else {
+    sorting.teams.size = power_of_two_from(ceil_div(lanes.length, merged_run), largest);
+    const Index team_run = Index{sorting.teams.size} * merged_run;
+    const Index size_class = power_of_two_from(lanes.length, 1 << 14);
+    sorting.capacity = std::min(size_class, room / team_run * team_run);
+  }
+  const auto fit =
+      static_cast<std::uint64_t>(std::max<Index>(room / std::max<Index>(sorting.capacity, 1), 1));
+  sorting.teams.per_group = std::clamp(std::min(usual_group_size, largest) / sorting.teams.size, 1,
+                                       static_cast<int>(std::bit_floor(fit)));
+  return sorting;
+}
+
+Teams choose_weighing_teams(const Device& device, const Lanes& lanes, int group_limit) {
+  Teams teams = choose_part_teams(device, lanes, group_limit);
+  const int group_size = teams.group_size();
+  teams.size = power_of_two_from(lanes.length / (8 * Index{batch}), teams.size);
+  teams.per_group = group_size / teams.size;
+  return teams;
+}
+
+Teams choose_counting_teams(const Device& device, const Lanes& lanes, int group_limit) {
+  constexpr int most_teams = 8;  // Each takes 2 KB of local memory.
+  Teams teams = choose_part_teams(device, lanes, group_limit);
+  const int group_size = teams.group_size();
+  teams.per_group = std::min(teams.per_group, most_teams);
+  teams.size = group_size / teams.per_group;
+  return teams;
 }
 
 Teams choose_part_teams(const Device& device, const Lanes& lanes, int group_limit) {

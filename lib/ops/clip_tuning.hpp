@@ -38,6 +38,21 @@ Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit
 /// Whether lanes are too long, or too few, for one team each.
 bool should_split(const Device& device, const Lanes& lanes);
 
+struct Sorting {
+  Teams teams;
+  int run = batch;     ///< How many values a member sorts in registers.
+  Index capacity = 0;  ///< The longest lane that the kernel has room for.
+};
+
+/// For sorting each lane with one team. The capacity is below their length if they do not fit.
+Sorting choose_sorting(const Device& device, const Lanes& lanes, int group_limit);
+
+/// For reading each lane with one team that holds nothing.
+Teams choose_weighing_teams(const Device& device, const Lanes& lanes, int group_limit);
+
+/// For tallying the digits in the parts of split lanes.
+Teams choose_counting_teams(const Device& device, const Lanes& lanes, int group_limit);
+
 /// For measuring the parts of split lanes.
 Teams choose_part_teams(const Device& device, const Lanes& lanes, int group_limit);
 

@@ -5,18 +5,18 @@
 
 namespace clkit {
 
-SweepKernel::SweepKernel(const Context& context, Index element_bytes, KernelSpec spec)
+SweepKernel::SweepKernel(const Context& context, Index element_bytes, KernelSpec spec, int gpu_steps)
     : has_vectors_(context.device().vector_bytes > 0) {
   const Device& device = context.device();
   const bool is_double = element_bytes == sizeof(double);
   const int lanes = is_double ? device.lanes<double>() : device.lanes<float>();
   // A GPU needs several loads in flight for each item; a CPU wants long runs of one row.
-  const int steps = has_vectors_ ? 1 : 4;
+  const int steps = has_vectors_ ? 1 : gpu_steps;
   const int repeats = has_vectors_ ? 2048 : 1;
   elements_per_item_ = Index{lanes} * steps * repeats;
   spec.defines =
       spec.defines + lane_defines(device, is_double, lanes) + Defines{{"STEPS", steps}, {"REPEATS", repeats}};
-  kernel_ = RawKernel{context, has_vectors_ ? 8 : 256, [&](int) { return spec; }};
+  kernel_ = RawKernel{context, spec};
 }
 
 Launch SweepKernel::launch_over(const Layout& layout, Index bytes) const {
@@ -24,7 +24,7 @@ Launch SweepKernel::launch_over(const Layout& layout, Index bytes) const {
   const Range items{ceil_div(shape[3], elements_per_item_), shape[2], shape[0] * shape[1]};
   const Index size = kernel_.group_size();
   // CPU runtimes compile once for each group shape, so there it is fixed.
-  if (has_vectors_) return {items, Range{1, size}, layout.size() * bytes};
+  if (has_vectors_) return {items, Range{1, std::min<Index>(size, 8)}, layout.size() * bytes};
 
   const auto fitted = [](Index count, Index room) {
     return std::min(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(count))), room);

@@ -10,8 +10,8 @@ class SweepKernel {
  public:
   static constexpr int rank = 4;
 
-  /// `spec` gains the defines for the lane type and the sweep.
-  SweepKernel(const Context& context, Index element_bytes, KernelSpec spec);
+  /// `spec` gains the defines for the lane type and the sweep. `gpu_steps` is STEPS on a GPU.
+  SweepKernel(const Context& context, Index element_bytes, KernelSpec spec, int gpu_steps = 4);
 
   /// The views have rank 4 and one shape. `bytes` is the traffic for each element of that shape.
   template <class... Scalars>

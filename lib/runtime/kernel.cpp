@@ -66,7 +66,11 @@ void RawKernel::build(const Context& context, const KernelSpec& spec) {
 }
 
 void RawKernel::push(const RawView& view) {
-  const Layout& layout = view.layout;
+  push(view.buffer.get(), view.layout);
+  if (view.buffer) pushed_bytes_ += view.bytes();
+}
+
+void RawKernel::push(cl_mem buffer, const Layout& layout) {
   if (layout.rank() > kernel_rank) {
     pushed_ = 0;
     fail("{}: kernels take views of rank {} or less, not shape {}", label_, kernel_rank,
@@ -75,10 +79,8 @@ void RawKernel::push(const RawView& view) {
   KernelLayout argument{.offset = layout.offset};
   std::copy_backward(layout.shape.begin(), layout.shape.end(), argument.extent.end());
   std::copy_backward(layout.strides.begin(), layout.strides.end(), argument.stride.end());
-  cl_mem buffer = view.buffer.get();
   push_bytes(&buffer, sizeof(cl_mem));
   push_bytes(&argument, sizeof argument);
-  if (buffer != nullptr) pushed_bytes_ += view.bytes();
 }
 
 void RawKernel::push_bytes(const void* value, std::size_t bytes) {

@@ -8,7 +8,6 @@ using namespace clkit::test;
 
 namespace {
 
-constexpr double four_ulp = 4 * std::numeric_limits<float>::epsilon();
 const std::vector<std::optional<int>> every_axis{0, 1, std::nullopt};
 
 /// The statistics of one short lane, which must not depend on how it is presented.
@@ -19,8 +18,8 @@ Statistics clip_lane(Queue& queue, std::vector<float> values, SigmaClipOptions o
   const Statistics along = device_clip<float>(queue, {{24}, values, options})[0];
   CHECK(whole.count == along.count);
   CHECK((whole.count == 0
-             ? std::isnan(whole.mean) && std::isnan(whole.std)
-             : whole.mean == along.mean && std::abs(whole.std - along.std) <= four_ulp * along.std));
+             ? std::isnan(whole.combined) && std::isnan(whole.std)
+             : whole.combined == along.combined && std::abs(whole.std - along.std) <= four_ulp * along.std));
   return along;
 }
 
@@ -63,10 +62,13 @@ void check_hard_lanes(Queue& queue, Index length) {
     return lanes[element % width](element / width, random);
   };
   const std::vector<T> values = drawn<T>(length * width, 5, draw);
-  for (const int iterations : {0, 5}) {
-    check_clip<T>(queue, {{length, width}, values, {.axis = 0, .iterations = iterations}},
-                  4 * std::numeric_limits<T>::epsilon());
-  }
+  const auto check = [&](const SigmaClipOptions& options) {
+    check_clip<T>(queue, {{length, width}, values, options}, 4 * std::numeric_limits<T>::epsilon());
+  };
+  for (const int iterations : {0, 5}) check({.axis = 0, .iterations = iterations});
+  check(robust(0));
+  check({.axis = 0, .iterations = 0, .combine = Average::median});
+  if (length == 31) check({.axis = 0, .weights = drawn<double>(length, 6, uniform)});
 }
 
 }  // namespace
@@ -144,17 +146,28 @@ TEST_CASE("more than 2^31 values are counted exactly", "[clip][large]") {
   CHECK(queue.download(count)[0] == line[0]);
 }
 
+TEST_CASE("the median of more than 2^32 values is exact", "[clip][.slow]") {
+  Queue queue{Context{}};
+  std::vector<float> row(1 << 16, 3.F);
+  std::fill_n(row.begin(), 1000, 2.F);
+  const Shape shape{70'000, std::ssize(row)};
+  const Array<float> median{queue.context(), {}};
+  SigmaClip<float>{queue, shape, {.iterations = 0, .combine = Average::median}}(
+      queue, {queue.upload(row, {shape[1]}).broadcast(shape)}, {median});
+  CHECK(queue.download(median)[0] == 3);
+}
+
 TEST_CASE("short lanes give the answers worked out by hand", "[clip]") {
   for (const Device& device : both_shapes()) {
     Queue queue{Context{device}};
     std::vector<float> sevens(20, 7);
     sevens.push_back(8);
     const Statistics clipped = clip_lane(queue, sevens);
-    CHECK((clipped.mean == 7 && clipped.std == 0 && clipped.count == 20));
+    CHECK((clipped.combined == 7 && clipped.std == 0 && clipped.count == 20));
     CHECK(clip_lane(queue, sevens, {.sigma_high = INFINITY}).count == 21);
     CHECK(clip_lane(queue, sevens, {.sigma_low = INFINITY}).count == 20);
     CHECK(clip_lane(queue, sevens, {.iterations = 0}).count == 21);
-    CHECK(clip_lane(queue, sevens, {.dummies = {7}}).mean == 8);
+    CHECK(clip_lane(queue, sevens, {.dummies = {7}}).combined == 8);
     CHECK(clip_lane(queue, {7, 7, 7}).count == 3);
     CHECK(clip_lane(queue, {7, 7, 7}, {.sigma_low = 0, .sigma_high = 0}).count == 3);
 
@@ -164,8 +177,33 @@ TEST_CASE("short lanes give the answers worked out by hand", "[clip]") {
 
     for (const Statistics& none : {clip_lane(queue, {NAN, -INFINITY}),
                                    clip_lane(queue, {0, 1}, {.sigma_low = 0.5, .sigma_high = 0.5})}) {
-      CHECK((std::isnan(none.mean) && std::isnan(none.std) && none.count == 0));
+      CHECK((std::isnan(none.combined) && std::isnan(none.std) && none.count == 0));
     }
+  }
+}
+
+TEST_CASE("median and MAD give the answers worked out by hand", "[clip]") {
+  for (const Device& device : both_shapes()) {
+    Queue queue{Context{device}};
+    SigmaClipOptions options = robust({});
+    CHECK(clip_lane(queue, {100, 101, 99, 100, 5000}, options).combined == 100);
+    CHECK(clip_lane(queue, {1, 1, 1, 1, 5}, options).count == 4);
+    CHECK(clip_lane(queue, {7, 7, 7}, options).count == 3);
+    CHECK(clip_lane(queue, {1, 1e6}, options).count == 2);
+    CHECK(clip_lane(queue, {NAN, INFINITY}, options).count == 0);
+
+    options.least_spread = 1;
+    const Statistics ties = clip_lane(queue, {40, 40, 40, 40, 40, 41, 39, 45, 46}, options);
+    CHECK((ties.count == 8 && ties.combined == 40.625));
+    CHECK(clip_lane(queue, {40, 40, 40}, options).std == 0);
+
+    // The second round's bounds would let the 3 back in.
+    options = {.center = Average::median, .spread = Spread::mad, .combine = Average::median};
+    const Statistics kept = clip_lane(queue, {3, 16, 16, 22, 23, 28}, options);
+    CHECK((kept.count == 5 && kept.combined == 22));
+    CHECK(clip_lane(queue, {-4, 1, -1, 2}, options).combined == 0);
+    options.sigma_low = options.sigma_high = 0.5;
+    CHECK(std::isnan(clip_lane(queue, {0, 1}, options).combined));
   }
 }
 
@@ -175,6 +213,6 @@ TEST_CASE("a clipped value stays out when later bounds would admit it", "[clip]"
     // 30 goes early, though a later upper bound is 30.8.
     const Statistics result =
         clip_lane(queue, {2, 3, 6, 11, 12, 15, 26, 27, 30}, {.sigma_low = 1, .sigma_high = 1.5});
-    CHECK((result.count == 2 && result.mean == 26.5));
+    CHECK((result.count == 2 && result.combined == 26.5));
   }
 }

@@ -1,4 +1,3 @@
-#include <array>
 #include <climits>
 
 #include "clip_reference.hpp"
@@ -6,26 +5,6 @@
 
 using namespace clkit;
 using namespace clkit::test;
-
-namespace {
-
-constexpr double four_ulp = 4 * std::numeric_limits<float>::epsilon();
-
-/// A noisy level with outliers on both sides and every kind of invalid value.
-std::vector<float> spoiled(Index count, unsigned seed) {
-  return drawn<float>(count, seed, [](auto& random) -> double {
-    const std::array<double, 6> invalid{NAN, INFINITY, -INFINITY, -30, -60, 0.1};
-    if (uniform(random) < 0.05) return invalid[random() % invalid.size()];
-    return 50 + normal(random) * (uniform(random) < 0.03 ? 40 : 2);
-  });
-}
-
-std::vector<std::uint8_t> random_mask(Index count) {
-  return drawn<std::uint8_t>(count, 9,
-                             [](auto& random) { return uniform(random) < 0.2 ? random() % 256 : 0; });
-}
-
-}  // namespace
 
 TEST_CASE("lanes of any length, along any axis of any view, match the reference", "[clip]") {
   const std::vector<std::pair<Shape, std::optional<int>>> cases{{{}, std::nullopt},
@@ -111,7 +90,7 @@ TEST_CASE("an array may come in blocks", "[clip]") {
     for (int call = 0; call < 2; ++call) {
       clip.over_blocks(queue, blocks, {results[0], results[1], count});
       CHECK(queue.download(count)[0] == expected.count);
-      CHECK(std::abs(queue.download(results)[0] / expected.mean - 1) < four_ulp);
+      CHECK(std::abs(queue.download(results)[0] / expected.combined - 1) < four_ulp);
       CHECK(std::abs(queue.download(results)[1] / expected.std - 1) < four_ulp);
       std::ranges::reverse(blocks);
     }
@@ -141,6 +120,19 @@ TEST_CASE("sigma clipping names what is wrong with its arguments", "[clip]") {
   CHECK_THROWS_WITH((SigmaClip<float>{queue, {3}, {.sigma_low = -1}}), mentions("not -1"));
   CHECK_THROWS_WITH((SigmaClip<float>{queue, {3}, {.sigma_high = NAN}}), mentions("not nan"));
   CHECK_THROWS_WITH((SigmaClip<float>{queue, {3}, {.iterations = -2}}), mentions("iterations"));
+  CHECK_THROWS_WITH((SigmaClip<float>{queue, {3}, {.least_spread = -1}}), mentions("least spread"));
+  CHECK_THROWS_WITH((SigmaClip<float>{queue, {2}, {.scales = {1, 2}}}), mentions("scales need an axis"));
+  const auto plan_pair = [&](SigmaClipOptions options) {
+    options.axis = 0;
+    return SigmaClip<float>{queue, {2}, options};
+  };
+  CHECK_THROWS_WITH(plan_pair({.scales = {1, 0}}), mentions("a scale must be finite and not 0"));
+  CHECK_THROWS_WITH(plan_pair({.scales = {1, 1e300}}), mentions("not 1e+300"));
+  CHECK_THROWS_WITH(plan_pair({.weights = {1, 2, 3}}), mentions("length 2, but there are 3 weights"));
+  CHECK_THROWS_WITH(plan_pair({.weights = {1, -2}}), mentions("not -2"));
+  CHECK_THROWS_WITH(plan_pair({.weights = {0, 0}}), mentions("all weights are 0"));
+  CHECK_THROWS_WITH(plan_pair({.weights = {1, 1e-30}}), mentions("times apart"));
+  CHECK_THROWS_WITH(plan_pair({.combine = Average::median, .weights = {1, 2}}), mentions("not to a median"));
 
   const Array<float> image{queue.context(), {3, 4}};
   const Array<float> column{queue.context(), {3}};

@@ -10,14 +10,35 @@
 #define ONE_STEP 0x1.000002p-24f
 #endif
 
-// Both ends belong to the interval.
+// The options that need no compile of their own. clip_method.cpp has the host's copy.
+typedef struct {
+  real sigma_low;
+  real sigma_high;
+  real least_spread;
+  int iterations;
+  int centres_on_median;
+  int spreads_by_mad;
+  int combines_by_median;
+  int reports_bounds;  // In place of the combined value and the standard deviation, for weigh.cl.
+} Rule;
+
+// Both ends belong to the interval. One called a window holds deviations in a frame, not values.
 typedef struct {
   lane low;
   lane high;
 } Bounds;
 
-INLINE Bounds all_finite_values(void) {
+INLINE Bounds all_finite(void) {
   const Bounds bounds = {-LARGEST, LARGEST};
+  return bounds;
+}
+
+INLINE lane_mask is_within(lane value, Bounds bounds) { return value <= bounds.high && value >= bounds.low; }
+
+// An end of `limits` that is NaN changes nothing.
+INLINE Bounds narrowed(Bounds bounds, Bounds limits, lane_mask where) {
+  bounds.low = where && limits.low > bounds.low ? limits.low : bounds.low;
+  bounds.high = where && limits.high < bounds.high ? limits.high : bounds.high;
   return bounds;
 }
 
@@ -28,20 +49,27 @@ INLINE lane sum_rounded_down(lane origin, lane reach) {
   return sum - origin > reach ? sum - fabs(sum) * ONE_STEP : sum;
 }
 
-// None of n values lies more than sqrt(n - 1) standard deviations from their mean. Saying so keeps a value
-// that is exactly that far, whatever the rounding.
-INLINE lane_mask can_clip(Moments moments, real sigma) {
-  return sigma * sigma < moments.count - 1 && moments.spread > 0;
-}
-
-INLINE Bounds narrowed(Bounds bounds, Moments moments, Frame frame, real sigma_low, real sigma_high) {
-  const lane low =
-      -sum_rounded_down(-moments.origin, sigma_low * moments.spread - moments.offset) * frame.unscale;
-  const lane high =
-      sum_rounded_down(moments.origin, sigma_high * moments.spread + moments.offset) * frame.unscale;
-  bounds.low = can_clip(moments, sigma_low) && low > bounds.low ? low : bounds.low;
-  bounds.high = can_clip(moments, sigma_high) && high < bounds.high ? high : bounds.high;
+INLINE Bounds values_in(Bounds window, Frame frame) {
+  const lane origin = frame.centre * frame.scale;
+  const Bounds bounds = {-sum_rounded_down(-origin, -window.low) * frame.unscale,
+                         sum_rounded_down(origin, window.high) * frame.unscale};
   return bounds;
 }
 
-INLINE lane_mask same_bounds(Bounds a, Bounds b) { return a.low == b.low && a.high == b.high; }
+INLINE Bounds window_about(lane offset, lane spread, Frame frame, Rule rule) {
+  const lane least = rule.least_spread * frame.scale;
+  const lane unit = spread < least ? least : spread;
+  const Bounds window = {offset - rule.sigma_low * unit, offset + rule.sigma_high * unit};
+  return window;
+}
+
+// None of n values lies more than sqrt(n - 1) standard deviations from their mean. Saying so keeps a value
+// that is exactly that far, whatever the rounding.
+INLINE lane_mask can_clip(Moments moments, real sigma) { return sigma * sigma + 1 < moments.count; }
+
+INLINE Bounds window_of_moments(Moments moments, Frame frame, Rule rule) {
+  Bounds window = window_about(moments.offset, moments.spread, frame, rule);
+  window.low = can_clip(moments, rule.sigma_low) ? window.low : -INFINITY;
+  window.high = can_clip(moments, rule.sigma_high) ? window.high : INFINITY;
+  return window;
+}

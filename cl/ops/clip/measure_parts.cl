@@ -1,33 +1,22 @@
-// The first half of a round over split lanes: the moments of each part, which is a lane of the views here.
-#include "ops/clip/samples.cl"
+// The moments of each part of split lanes. A part is a lane of the views here.
+#include "ops/clip/guess.cl"
 #include "ops/clip/split.cl"
 
-kernel REQUIRE_GROUP_SIZE void clip_measure_parts(SAMPLE_PARAMETERS, CK_VIEW(Part, parts),
-                                                  CK_VIEW(const Progress, progress), int round) {
+kernel REQUIRE_GROUP_SIZE void clip_measure_parts(SAMPLE_PARAMETERS, CK_VIEW(const Progress, progress),
+                                                  CK_VIEW(Part, parts), int round) {
   local TeamMemory team;
   const Tile tile = find_tile(values_layout);
   const Samples samples = SAMPLES_OF(tile);
-
-  Bounds bounds = all_finite_values();
-  Frame frame;
-  bool is_wanted = true;
-  if (round == 0) {
-    frame = frame_about(guess_centre(&samples));
-  } else {
-    global const Progress* first = TILE_START(progress, tile);
-    const long stride = LANE_STRIDE(progress) * (sizeof(Progress) / sizeof(real));
-    bounds.low = load_slots(&first->low, stride, 0, tile.slots);
-    bounds.high = load_slots(&first->high, stride, 0, tile.slots);
-    frame = frame_about(load_slots(&first->centre, stride, 0, tile.slots));
-    is_wanted =
-        ANY_LANE(slots_below(tile.slots) && load_slots(&first->is_finished, stride, 0, tile.slots) == 0);
-  }
+  const TileProgress lanes = PROGRESS_OF(tile);
+  const Bounds bounds = bounds_in_round(lanes, round);
+  const bool is_wanted = takes_part_in_round(lanes, round);
+  Frame frame = frame_about(round == 0 ? guess_centre_of(&samples) : LOAD_PROGRESS(lanes, centre));
 
   // Merging averages the parts' errors, so they need not be precise.
   Moments moments;
   bool goes_on = is_wanted;
   for (int attempt = 1; teams_go_on(&team, goes_on, attempt); ++attempt) {
-    LongSum sum = {{0, 0, 0}, 0, 0};
+    LongSum sum = {no_sums(), 0, 0};
     sum_streamed(&sum, &samples, 0, bounds, frame);
     moments = moments_of(team_sum(&team, sum.total), frame);
     const lane_mask repeats = !is_usable(moments);

@@ -1,6 +1,5 @@
-// The second half of a round over split lanes: one group a lane merges its parts, writes the results so
+// The end of a round over split lanes: one group a lane merges its parts, writes the results so
 // far and narrows the bounds. LANES is 1.
-#include "ops/clip/bounds.cl"
 #include "ops/clip/split.cl"
 
 // Counts cross the team in two digits of this base, which a float sums exactly.
@@ -16,7 +15,7 @@ INLINE long count_values(local TeamMemory* team, global const Part* parts, long 
 
 INLINE Triple sum_parts(global const Part* parts, long part_count, long stride, Frame frame) {
   const real origin = frame.centre * frame.scale;
-  LongSum sum = {{0, 0, 0}, 0, 0};
+  LongSum sum = {no_sums(), 0, 0};
   for (long i = team_member(); i < part_count; i += TEAM_SIZE) {
     const Part part = parts[i * stride];
     if (part.count == 0) continue;
@@ -29,14 +28,17 @@ INLINE Triple sum_parts(global const Part* parts, long part_count, long stride, 
 }
 
 kernel REQUIRE_GROUP_SIZE void clip_merge_parts(CK_VIEW(const Part, parts), CK_VIEW(Progress, progress),
-                                                CK_VIEW(long, count_before), CK_VIEW(real, mean),
-                                                CK_VIEW(real, std), CK_VIEW(long, count), long part_count,
-                                                long part_stride, real sigma_low, real sigma_high,
+                                                CK_VIEW(long, count_before), RESULT_PARAMETERS,
+                                                long part_count, long part_stride, const Rule rule,
                                                 int round) {
   local TeamMemory team;
   const long x = get_group_id(0), y = get_global_id(1), z = get_global_id(2);
-  const Progress start = {-LARGEST, LARGEST, 0, 0};
-  const Progress before = round == 0 ? start : CK_AT3(progress, z, y, x);
+  Progress before = CK_AT3(progress, z, y, x);
+  if (round == 0) {
+    before.low = -LARGEST;
+    before.high = LARGEST;
+    before.centre = before.is_finished = 0;
+  }
   if (before.is_finished) part_count = 0;
   global const Part* first = &CK_AT3(parts, z, y, x);
   const long remaining = count_values(&team, first, part_count, part_stride);
@@ -56,12 +58,16 @@ kernel REQUIRE_GROUP_SIZE void clip_merge_parts(CK_VIEW(const Part, parts), CK_V
   barrier(CLK_GLOBAL_MEM_FENCE);  // All have read the progress.
   if (before.is_finished || team_member() != 0) return;
   const Bounds bounds = {before.low, before.high};
-  const Bounds next = narrowed(bounds, moments, frame, sigma_low, sigma_high);
-  const bool is_last = same_bounds(next, bounds) || (round > 0 && remaining == CK_AT3(count_before, z, y, x));
+  const Middle middle = {before.middles[0][0], before.middles[0][1]};
+  const Middle distances = {before.middles[1][0], before.middles[1][1]};
+  const Bounds next = narrowed(bounds, limits_by(rule, moments, frame, median_of(middle), distances), true);
+  const bool is_last = remaining == 0 || (next.low == bounds.low && next.high == bounds.high) ||
+                       (round > 0 && remaining == CK_AT3(count_before, z, y, x));
   const Progress after = {next.low, next.high, best_centre(moments, frame), is_last};
   CK_AT3(progress, z, y, x) = after;
   CK_AT3(count_before, z, y, x) = remaining;
-  if (mean) CK_AT3(mean, z, y, x) = mean_of(moments, frame);
-  if (std) CK_AT3(std, z, y, x) = std_of(moments, frame);
+  const real average = rule.combines_by_median && remaining > 0 ? midway(middle) : mean_of(moments, frame);
+  if (combined) CK_AT3(combined, z, y, x) = rule.reports_bounds ? bounds.low : average;
+  if (std) CK_AT3(std, z, y, x) = rule.reports_bounds ? bounds.high : std_of(moments, frame);
   if (count) CK_AT3(count, z, y, x) = remaining;
 }

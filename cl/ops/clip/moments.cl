@@ -12,10 +12,12 @@
 #define LARGEST DBL_MAX
 #define SCALE_STEP 0x1p600
 #define LEAST_MEAN_SQUARE 0x1p-700
+#define WIDEST_UNSCALED 0x1p350
 #else
 #define LARGEST FLT_MAX
 #define SCALE_STEP 0x1p88f
 #define LEAST_MEAN_SQUARE 0x1p-96f
+#define WIDEST_UNSCALED 0x1p44f
 #endif
 
 // A few attempts always reach a good frame, unless the device flushes tiny numbers to zero.
@@ -44,6 +46,11 @@ typedef struct {
   lane z_excess;
 } LongSum;
 
+INLINE Triple no_sums(void) {
+  const Triple sums = {0, 0, 0};
+  return sums;
+}
+
 INLINE void add_compensated(lane* total, lane* excess, lane term) {
   const lane corrected = term - *excess;
   const lane sum = *total + corrected;
@@ -60,6 +67,37 @@ INLINE void add_to_long_sum(LongSum* sum, Triple terms) {
 INLINE Frame frame_about(lane centre) {
   const Frame frame = {centre, 1, 1};
   return frame;
+}
+
+// A frame that is in range at once, for values known to lie from `lowest` to `highest`.
+INLINE Frame frame_spanning(lane lowest, lane centre, lane highest) {
+  const lane_mask is_wide = highest - lowest > WIDEST_UNSCALED;
+  const lane_mask is_narrow = highest - lowest < 1 / WIDEST_UNSCALED && fabs(centre) < 1;
+  const lane up = SCALE_STEP;
+  const lane down = 1 / SCALE_STEP;
+  const Frame frame = {centre, is_wide ? down : is_narrow ? up : 1, is_wide ? up : is_narrow ? down : 1};
+  return frame;
+}
+
+INLINE lane deviation_in(Frame frame, lane value) {
+  const lane origin = frame.centre * frame.scale;
+  return value * frame.scale - origin;
+}
+
+INLINE Triple add_deviation(Triple sums, lane deviation, lane_mask remains) {
+#if LANES == 1  // A GPU skips an operation for free, whereas a vector has to zero its operands.
+  if (remains) {
+    sums.x += 1;
+    sums.y += deviation;
+    sums.z = fma(deviation, deviation, sums.z);
+  }
+#else
+  const lane kept = remains ? deviation : 0;
+  sums.x += remains ? (lane)1 : 0;
+  sums.y += kept;
+  sums.z += kept * kept;
+#endif
+  return sums;
 }
 
 // OpenCL's division may be 2.5 ulp off; one step of refinement takes that away.
@@ -84,9 +122,12 @@ INLINE Moments moments_of(Triple sums, Frame frame) {
   return moments;
 }
 
+// Rounding may lift the mean of the largest numbers out of range.
 INLINE lane mean_of(Moments moments, Frame frame) {
-  return (moments.origin + moments.offset) * frame.unscale;
+  const lane mean = (moments.origin + moments.offset) * frame.unscale;
+  return mean > LARGEST ? LARGEST : mean < -LARGEST ? -LARGEST : mean;
 }
+
 INLINE lane std_of(Moments moments, Frame frame) { return moments.spread * frame.unscale; }
 
 INLINE lane_mask is_in_range(Moments moments) { return !(moments.overflowed || moments.underflowed); }
@@ -108,16 +149,17 @@ INLINE lane_mask is_precise(Moments moments) {
 // Zero in place of a mean that is within the spread of it, or is only the origin's rounding error.
 INLINE lane best_centre(Moments moments, Frame frame) {
   const lane mean = moments.origin + moments.offset;
-  return fabs(mean) > moments.spread && fabs(mean) > 0x1p-10f * fabs(moments.origin) ? mean * frame.unscale
+  return fabs(mean) > moments.spread && fabs(mean) > 0x1p-10f * fabs(moments.origin) ? mean_of(moments, frame)
                                                                                      : 0;
 }
 
 INLINE Frame better_frame(Moments moments, Frame frame, lane_mask moves_centre) {
-  const lane up = SCALE_STEP;
-  const lane down = 1 / SCALE_STEP;
-  Frame better;
-  better.centre = moves_centre && is_in_range(moments) ? best_centre(moments, frame) : frame.centre;
-  better.scale = frame.scale * (moments.overflowed ? down : moments.underflowed ? up : 1);
-  better.unscale = frame.unscale * (moments.overflowed ? up : moments.underflowed ? down : 1);
-  return better;
+  frame.centre = moves_centre && is_in_range(moments) ? best_centre(moments, frame) : frame.centre;
+  if (ANY_LANE(!is_in_range(moments))) {
+    const lane up = SCALE_STEP;
+    const lane down = 1 / SCALE_STEP;
+    frame.scale *= moments.overflowed ? down : moments.underflowed ? up : 1;
+    frame.unscale *= moments.overflowed ? up : moments.underflowed ? down : 1;
+  }
+  return frame;
 }

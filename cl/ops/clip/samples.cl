@@ -8,6 +8,9 @@
 #define BATCH 8
 #define TEAM_BATCH (TEAM_SIZE * BATCH)
 
+// A loop that unrolling would only make larger, or run out of registers.
+#define LOOPED(i, first, end) _Pragma("unroll 1") for (int i = (first); i < (end); ++i)
+
 typedef struct {
   long z, y, x;
   int slots;      // How many lanes it has.
@@ -21,7 +24,7 @@ INLINE Tile find_tile(const ck_layout layout) {
   Tile tile;
   tile.is_spare = wanted >= tiles_in_row * layout.extent[1];
   const long number = tile.is_spare ? 0 : wanted;
-  tile.z = get_global_id(1);
+  tile.z = get_group_id(1);
   tile.y = number < tiles_in_row ? 0 : number / tiles_in_row;
   tile.x = (number - tile.y * tiles_in_row) * LANES;
   tile.slots = LANES == 1 || width - tile.x > LANES ? LANES : width - tile.x;
@@ -35,92 +38,111 @@ typedef struct {
   global const real* values;
   long stride;
   long lane_stride;
-  global const uchar* mask;
+  global const uchar* mask;  // Only if MASKED.
   long mask_stride;
   long mask_lane_stride;
+  global const real* scales;  // Only if SCALED.
+  long scale_stride;
+  long scale_lane_stride;
   global const real* dummies;
   int dummy_count;
   int length;
   int slots;
 } Samples;
 
-#define SAMPLE_PARAMETERS \
-  CK_VIEW(const real, values), CK_VIEW(const uchar, mask), CK_VIEW(const real, dummies)
-#define SAMPLES_OF(tile)                                                                               \
-  {                                                                                                    \
-    TILE_START(values, tile), CK_X_STRIDE(values), LANE_STRIDE(values), TILE_START(mask, tile),        \
-        CK_X_STRIDE(mask), LANE_STRIDE(mask), dummies, CK_WIDTH(dummies), CK_WIDTH(values), tile.slots \
+#define SAMPLE_PARAMETERS                                                               \
+  CK_VIEW(const real, values), CK_VIEW(const uchar, mask), CK_VIEW(const real, scales), \
+      CK_VIEW(const real, dummies)
+#define LANES_OF(view, tile) TILE_START(view, tile), CK_X_STRIDE(view), LANE_STRIDE(view)
+#define SAMPLES_OF(tile)                                                                              \
+  {                                                                                                   \
+    LANES_OF(values, tile), LANES_OF(mask, tile), LANES_OF(scales, tile), dummies, CK_WIDTH(dummies), \
+        CK_WIDTH(values), tile.slots                                                                  \
   }
 
-INLINE lane raw_sample(const Samples* samples, long index) {
-  return load_slots(samples->values + index * samples->stride, samples->lane_stride, 0, samples->slots);
+// Positions first, first + step, ... along a lane.
+typedef struct {
+  int first;
+  int step;
+  int certain;  // How many are known to lie before the end; a constant.
+} Picks;
+
+#define PICKED(start, stride, picks, i) ((start) + picks.first * (stride) + (i) * (picks.step * (stride)))
+
+// This member's share of the values from `first` on.
+INLINE Picks share_from(int first, int certain) {
+  const Picks picks = {first + team_member(), TEAM_SIZE, certain};
+  return picks;
 }
 
-// This member's share of the TEAM_BATCH values from `first` on. Those that are masked are NaN, as are those
-// past the end, which only a batch that `may_end` looks out for.
-INLINE void load_batch(lane* batch, const Samples* samples, int first, bool may_end) {
-  const int mine = first + team_member();
-  global const real* values = samples->values + mine * samples->stride;
-  global const uchar* mask = samples->mask + mine * samples->mask_stride;
-  UNROLLED (i, BATCH) {
-    batch[i] = NAN;
-    if (may_end && i * TEAM_SIZE >= samples->length - mine) continue;
-    batch[i] = load_slots(values + i * TEAM_SIZE * samples->stride, samples->lane_stride, 0, samples->slots);
-    if (MASKED) {
-      const lane_mask is_masked =
-          load_flags(mask + i * TEAM_SIZE * samples->mask_stride, samples->mask_lane_stride, samples->slots);
-      batch[i] = is_masked ? NAN : batch[i];
-    }
+INLINE bool is_past_end(const Samples* samples, Picks picks, int i) {
+  return i >= picks.certain && i * picks.step >= samples->length - picks.first;
+}
+
+// A value that is masked or past the end is NaN.
+INLINE lane load_stored(const Samples* samples, Picks picks, int i) {
+  if (is_past_end(samples, picks, i)) return NAN;
+  const lane value =
+      load_slots(PICKED(samples->values, samples->stride, picks, i), samples->lane_stride, 0, samples->slots);
+  if (!MASKED) return value;
+  const lane_mask is_masked = load_flags(PICKED(samples->mask, samples->mask_stride, picks, i),
+                                         samples->mask_lane_stride, samples->slots);
+  return is_masked ? NAN : value;
+}
+
+INLINE lane scaled(lane value, const Samples* samples, Picks picks, int i) {
+  if (!SCALED || is_past_end(samples, picks, i)) return value;
+  return value * load_slots(PICKED(samples->scales, samples->scale_stride, picks, i),
+                            samples->scale_lane_stride, 0, samples->slots);
+}
+
+// Macros, since clang unrolls a function's loops before inlining tells it their length. That leaves the
+// array in memory.
+#define LOAD_STORED(array, count, samples, picks) \
+  UNROLLED (i, count) array[i] = load_stored(samples, picks, i)
+
+// Makes dummies NaN, then scales.
+#define CLEAN(array, count, samples, picks)                              \
+  do {                                                                   \
+    LOOPED (number, 0, (samples)->dummy_count) {                         \
+      const real dummy = (samples)->dummies[number];                     \
+      UNROLLED (i, count) array[i] = array[i] == dummy ? NAN : array[i]; \
+    }                                                                    \
+    UNROLLED (i, count) array[i] = scaled(array[i], samples, picks, i);  \
+  } while (false)
+
+// This member's share of the TEAM_BATCH values from `first` on.
+INLINE void load_batch(lane* batch, const Samples* samples, int first) {
+  if (first + TEAM_BATCH <= samples->length &&
+      (LANES == 1 || (samples->slots == LANES && samples->lane_stride == 1))) {
+    LOAD_STORED(batch, BATCH, samples, share_from(first, BATCH));
+  } else {
+    LOAD_STORED(batch, BATCH, samples, share_from(first, 0));
   }
+  CLEAN(batch, BATCH, samples, share_from(first, 0));
 }
 
-// `count` is a constant.
-INLINE void blank_dummies(lane* values, int count, const Samples* samples) {
-  _Pragma("unroll 1") for (int number = 0; number < samples->dummy_count; ++number) {
-    const real dummy = samples->dummies[number];
-    UNROLLED (i, count) values[i] = values[i] == dummy ? NAN : values[i];
-  }
-}
-
-INLINE Triple sum_batch(const lane* batch, Bounds bounds, Frame frame) {
-  const lane origin = frame.centre * frame.scale;
-  Triple sums = {0, 0, 0};
-  UNROLLED (i, BATCH) {
-    const lane_mask remains = batch[i] >= bounds.low && batch[i] <= bounds.high;
-    const lane deviation = remains ? batch[i] * frame.scale - origin : 0;
-    sums.x += remains ? (lane)1 : 0;
-    sums.y += deviation;
-    sums.z += deviation * deviation;
-  }
-  return sums;
-}
-
-// Adds the values from `first` to the end, read from memory.
+// Adds the values from `first` to the end that lie within the bounds, read from memory.
 INLINE void sum_streamed(LongSum* sum, const Samples* samples, int first, Bounds bounds, Frame frame) {
   for (; first < samples->length; first += TEAM_BATCH) {
     lane batch[BATCH];
-    if (first + TEAM_BATCH <= samples->length) {
-      load_batch(batch, samples, first, false);
-    } else {
-      load_batch(batch, samples, first, true);
-    }
-    blank_dummies(batch, BATCH, samples);
-    add_to_long_sum(sum, sum_batch(batch, bounds, frame));
+    load_batch(batch, samples, first);
+    Triple sums = no_sums();
+    UNROLLED (i, BATCH)
+      sums = add_deviation(sums, deviation_in(frame, batch[i]), is_within(batch[i], bounds));
+    add_to_long_sum(sum, sums);
   }
 }
 
-// A centre that usually saves a pass, and that one outlier does not spoil: midway between the closest two
-// of the first three values, if they agree.
-INLINE lane guess_centre(const Samples* samples) {
-  lane first[3];
-  UNROLLED (i, 3) first[i] = raw_sample(samples, i < samples->length ? i : 0);
-  lane centre = 0;
-  lane least_gap = INFINITY;
-  UNROLLED (i, 3) {
-    const lane gap = first[(i + 1) % 3] - first[i];
-    const lane_mask is_better = fabs(gap) < least_gap && fabs(gap) < 0.25f * fabs(first[i]);
-    centre = is_better ? first[i] + 0.5f * gap : centre;
-    least_gap = is_better ? fabs(gap) : least_gap;
-  }
-  return centre;
+INLINE void store_results(CK_VIEW(real, combined), CK_VIEW(real, std), CK_VIEW(long, count), Tile tile,
+                          lane combined_values, lane stds, lane counts) {
+  if (tile.is_spare || team_member() != 0) return;
+  if (combined) store_slots(combined_values, TILE_START(combined, tile), LANE_STRIDE(combined), tile.slots);
+  if (std) store_slots(stds, TILE_START(std, tile), LANE_STRIDE(std), tile.slots);
+  if (!count) return;
+  const lane_values slots = {counts};
+  for (int i = 0; i < tile.slots; ++i) TILE_START(count, tile)[i * LANE_STRIDE(count)] = (int)slots.each[i];
 }
+
+#define RESULT_PARAMETERS CK_VIEW(real, combined), CK_VIEW(real, std), CK_VIEW(long, count)
+#define RESULTS combined, combined_layout, std, std_layout, count, count_layout

@@ -55,6 +55,8 @@ class RawKernel {
 
   /// A view of rank 4 or less fills one CK_VIEW parameter; one left out arrives as a null pointer.
   void push(const RawView& view);
+  /// The same from a layout kept between calls. It adds nothing to the launch's default traffic.
+  void push(cl_mem buffer, const Layout& layout);
   template <class T>
   void push(const View<T>& view) {
     push(view.raw());
