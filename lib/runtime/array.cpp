@@ -49,9 +49,8 @@ struct LedgerEntry {
 
 Index capacity_bytes(const Handle<cl_mem>& buffer) {
   if (const auto* entry = std::get_deleter<LedgerEntry>(buffer)) return entry->bytes;
-  std::size_t bytes = 0;
-  check(clGetMemObjectInfo(buffer.get(), CL_MEM_SIZE, sizeof bytes, &bytes, nullptr), "query a buffer");
-  return static_cast<Index>(bytes);
+  return static_cast<Index>(
+      query<std::size_t>(clGetMemObjectInfo, buffer.get(), CL_MEM_SIZE, "query a buffer"));
 }
 
 }  // namespace
@@ -72,6 +71,36 @@ RawView RawView::allocate(const Context& context, Shape shape, Index element_byt
       huge ? create_buffer_on_huge_pages(context, real_bytes) : create_buffer(context, real_bytes, nullptr);
   context.ledger()->add(bytes);
   return {{buffer.get(), LedgerEntry{buffer, context.ledger(), bytes}}, std::move(layout), element_bytes};
+}
+
+RawView RawView::adopt(const Context& context, cl_mem buffer, Layout layout, Index element_bytes,
+                       bool is_written) {
+  constexpr std::string_view action = "adopt a buffer";
+  if (query<cl_context>(clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, action) != context.native()) {
+    fail("cannot {}: it belongs to another context", action);
+  }
+  if (query<cl_mem_object_type>(clGetMemObjectInfo, buffer, CL_MEM_TYPE, action) != CL_MEM_OBJECT_BUFFER) {
+    fail("cannot {}: it is an image", action);
+  }
+  const auto flags = query<cl_mem_flags>(clGetMemObjectInfo, buffer, CL_MEM_FLAGS, action);
+  if ((flags & CL_MEM_WRITE_ONLY) != 0)
+    fail("cannot {}: it is write-only, and operations read their outputs too", action);
+  if ((flags & CL_MEM_READ_ONLY) != 0 && is_written)
+    fail("cannot {}: it is read-only, so the view must be of const", action);
+
+  // A sub-buffer is seen through its parent, so that overlaps() knows both for the same memory.
+  const RawView whole{{buffer, [](cl_mem) {}}, {}, element_bytes};
+  layout = whole.with(std::move(layout)).layout;
+  if (auto* parent = query<cl_mem>(clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT, action)) {
+    const auto offset =
+        static_cast<Index>(query<std::size_t>(clGetMemObjectInfo, buffer, CL_MEM_OFFSET, action));
+    if (offset % element_bytes != 0)
+      fail("cannot {}: it starts part way into an element of its parent", action);
+    layout.offset += offset / element_bytes;
+    buffer = parent;
+  }
+  check(clRetainMemObject(buffer), action);
+  return {own(buffer, clReleaseMemObject), std::move(layout), element_bytes};
 }
 
 RawView RawView::with(Layout other) const {

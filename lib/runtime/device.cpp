@@ -15,12 +15,48 @@ namespace {
 
 template <class T>
 T property(cl_device_id id, cl_device_info name) {
-  T value{};
-  check(clGetDeviceInfo(id, name, sizeof(T), &value, nullptr), "query the device");
-  return value;
+  return query<T>(clGetDeviceInfo, id, name, "query the device");
 }
 
-Device describe(cl_platform_id platform, cl_device_id id) {
+/// What a clGet...IDs call lists. Drivers report "none" as an error.
+template <class Id, class Ask>
+std::vector<Id> query_ids(Ask ask) {
+  cl_uint count = 0;
+  if (ask(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Id> ids(count);
+  check(ask(count, ids.data(), nullptr), "list the devices");
+  return ids;
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+bool matches(const Device& device, const std::string& selector) {
+  if (selector == "gpu" || selector == "cpu") return selector == to_string(device.kind);
+  // Longer numbers are model names, such as 4090.
+  const bool is_index = !selector.empty() && selector.size() <= 2 &&
+                        selector.find_first_not_of("0123456789") == std::string::npos;
+  if (is_index) return std::stoi(selector) == device.index;
+  const std::string names = device.name + "\n" + device.platform + "\n" + device.platform_version;
+  return lower_case(names).find(selector) != std::string::npos;
+}
+
+auto strength(const Device& device) {
+  return std::tuple{device.kind == DeviceKind::gpu, device.kind == DeviceKind::cpu,
+                    !device.shares_host_memory, Index{device.compute_units} * device.clock_mhz};
+}
+
+}  // namespace
+
+std::string_view to_string(DeviceKind kind) {
+  if (kind == DeviceKind::other) return "other";
+  return kind == DeviceKind::gpu ? "gpu" : "cpu";
+}
+
+Device describe_device(cl_device_id id) {
+  auto* platform = property<cl_platform_id>(id, CL_DEVICE_PLATFORM);
   const auto text = [id](cl_device_info name) {
     return query_text([&](auto... rest) { return clGetDeviceInfo(id, name, rest...); });
   };
@@ -56,43 +92,6 @@ Device describe(cl_platform_id platform, cl_device_id id) {
   return device;
 }
 
-/// What a clGet...IDs call lists. Drivers report "none" as an error.
-template <class Id, class Query>
-std::vector<Id> query_ids(Query query) {
-  cl_uint count = 0;
-  if (query(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<Id> ids(count);
-  check(query(count, ids.data(), nullptr), "list the devices");
-  return ids;
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
-bool matches(const Device& device, const std::string& selector) {
-  if (selector == "gpu" || selector == "cpu") return selector == to_string(device.kind);
-  // Longer numbers are model names, such as 4090.
-  const bool is_index = !selector.empty() && selector.size() <= 2 &&
-                        selector.find_first_not_of("0123456789") == std::string::npos;
-  if (is_index) return std::stoi(selector) == device.index;
-  const std::string names = device.name + "\n" + device.platform + "\n" + device.platform_version;
-  return lower_case(names).find(selector) != std::string::npos;
-}
-
-auto strength(const Device& device) {
-  return std::tuple{device.kind == DeviceKind::gpu, device.kind == DeviceKind::cpu,
-                    !device.shares_host_memory, Index{device.compute_units} * device.clock_mhz};
-}
-
-}  // namespace
-
-std::string_view to_string(DeviceKind kind) {
-  if (kind == DeviceKind::other) return "other";
-  return kind == DeviceKind::gpu ? "gpu" : "cpu";
-}
-
 std::vector<Device> list_devices() {
   // Drivers start up during the first listing, and not all of them do so safely from two threads.
   static std::mutex first_listing;
@@ -106,7 +105,7 @@ std::vector<Device> list_devices() {
     for (cl_device_id id : query_ids<cl_device_id>(of_platform)) {
       if (property<cl_bool>(id, CL_DEVICE_AVAILABLE) == CL_FALSE) continue;
       if (property<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) continue;
-      devices.push_back(describe(platform, id));
+      devices.push_back(describe_device(id));
       devices.back().index = static_cast<int>(devices.size()) - 1;
     }
   }

@@ -6,18 +6,55 @@
 #include "runtime/status.hpp"
 
 namespace clkit {
+namespace {
 
-Queue::Queue(Context context, const QueueOptions& options) : context_(std::move(context)) {
-  if (options.profile || options.trace) profiler_ = std::make_shared<Profiler>(options.trace);
+bool needs_timestamps(const QueueOptions& options) { return options.profile || options.trace; }
+
+cl_command_queue create(const Context& context, const QueueOptions& options) {
   cl_int status = CL_SUCCESS;
-  cl_command_queue created = clCreateCommandQueue(context_.native(), device().id,
-                                                  profiler_ ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
-  check(status, "create a queue on " + device().name);
-  // Work left running would race the driver's own teardown when the process exits.
-  handle_ = Handle<cl_command_queue>{created, [keep_open = context_](cl_command_queue queue) {
-                                       clFinish(queue);
-                                       clReleaseCommandQueue(queue);
-                                     }};
+  cl_command_queue created =
+      clCreateCommandQueue(context.native(), context.device().id,
+                           needs_timestamps(options) ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+  check(status, "create a queue on " + context.device().name);
+  return created;
+}
+
+Handle<cl_event> enqueue_marker(cl_command_queue queue) {
+  cl_event event = nullptr;
+  check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "enqueue a marker");
+  return own(event, clReleaseEvent);
+}
+
+}  // namespace
+
+Queue::Queue(const Context& context, const QueueOptions& options)
+    : Queue(context, create(context, options), options) {}
+
+Queue::Queue(const Context& context, cl_command_queue retained, const QueueOptions& options)
+    : context_(context),
+      // Work left running would race the driver's own teardown when the process exits.
+      handle_(retained,
+              [keep_open = context](cl_command_queue queue) {
+                clFinish(queue);
+                clReleaseCommandQueue(queue);
+              }),
+      profiler_(needs_timestamps(options) ? std::make_shared<Profiler>(options.trace) : nullptr) {}
+
+Queue Queue::adopt(const Context& context, cl_command_queue queue, const QueueOptions& options) {
+  constexpr std::string_view action = "adopt a queue";
+  if (query<cl_context>(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, action) != context.native() ||
+      query<cl_device_id>(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, action) != context.device().id) {
+    fail("cannot {}: it belongs to another context or device", action);
+  }
+  const auto properties =
+      query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, action);
+  if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
+    fail("cannot {}: it runs out of order", action);
+  if (needs_timestamps(options) && (properties & CL_QUEUE_PROFILING_ENABLE) == 0) {
+    fail("cannot {} for profiling: it lacks CL_QUEUE_PROFILING_ENABLE", action);
+  }
+  check(clRetainCommandQueue(queue), action);
+  return {context, queue, options};
 }
 
 Queue::Queue(Queue&&) noexcept = default;
@@ -30,6 +67,17 @@ void Queue::finish() {
     check(status, "finish the work on " + device().name);
   }
   context_.programs().save_launched();
+}
+
+void Queue::wait_for(cl_event event) {
+  check(clEnqueueBarrierWithWaitList(native(), 1, &event, nullptr), "wait for an event");
+}
+
+Handle<cl_event> Queue::mark() {
+  Handle<cl_event> event = enqueue_marker(native());
+  // An event that another queue waits for must have been handed to the device.
+  check(clFlush(native()), "start the enqueued work");
+  return event;
 }
 
 std::shared_ptr<void> Queue::label(std::string_view name) {
@@ -65,14 +113,9 @@ void Queue::record(std::string_view name, Index bytes, const std::function<cl_in
 void Queue::record_between_markers(std::string_view name, Index bytes, const std::function<void()>& enqueue) {
   if (context_.is_dry_run()) return;
   if (!profiler_) return enqueue();
-  const auto mark = [this] {
-    cl_event event = nullptr;
-    check(clEnqueueMarkerWithWaitList(native(), 0, nullptr, &event), "enqueue a marker");
-    return own(event, clReleaseEvent);
-  };
-  Handle<cl_event> before = mark();
+  Handle<cl_event> before = enqueue_marker(native());
   enqueue();
-  profiler_->add(name, bytes, mark(), std::move(before));
+  profiler_->add(name, bytes, enqueue_marker(native()), std::move(before));
 }
 
 }  // namespace clkit

@@ -8,9 +8,8 @@ namespace {
 bool is_host_memory(const Device& device) { return device.kind == DeviceKind::cpu; }
 
 Handle<cl_command_queue> queue_like(const Queue& queue) {
-  cl_command_queue_properties properties = 0;
-  check(clGetCommandQueueInfo(queue.native(), CL_QUEUE_PROPERTIES, sizeof properties, &properties, nullptr),
-        "query a queue");
+  const auto properties = query<cl_command_queue_properties>(clGetCommandQueueInfo, queue.native(),
+                                                             CL_QUEUE_PROPERTIES, "query a queue");
   cl_int status = CL_SUCCESS;
   cl_command_queue created =
       clCreateCommandQueue(queue.context().native(), queue.device().id, properties, &status);
@@ -93,17 +92,14 @@ void StagingBlock::to_device(Queue& queue, Index bytes) {
                                 nullptr, event);
   });
   flush(copies_.upload.get());
-  cl_event awaited = uploaded.get();
-  check(clEnqueueBarrierWithWaitList(queue.native(), 1, &awaited, nullptr), "wait for an upload");
+  queue.wait_for(uploaded.get());
 }
 
 void StagingBlock::to_host(Queue& queue, Index bytes) {
   if (!pinned_) return map(queue, device_.buffer.get());
-  cl_event done = nullptr;
-  check(clEnqueueMarkerWithWaitList(queue.native(), 0, nullptr, &done), "enqueue a marker");
-  returned_ = own(done, clReleaseEvent);
-  flush(queue.native());
+  returned_ = queue.mark();
   if (bytes == 0) return;
+  cl_event done = returned_.get();
   returned_ = record_event(queue, "download", bytes, [&](cl_event* event) {
     return clEnqueueReadBuffer(copies_.download.get(), device_.buffer.get(), CL_FALSE, 0, bytes, host_, 1,
                                &done, event);

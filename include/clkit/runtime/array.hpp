@@ -17,6 +17,9 @@ struct RawView {
 
   /// Uninitialised and row-major. Throws, with the bytes needed, if the device cannot hold it.
   static RawView allocate(const Context& context, Shape shape, Index element_bytes);
+  /// See View::adopt().
+  static RawView adopt(const Context& context, cl_mem buffer, Layout layout, Index element_bytes,
+                       bool is_written);
 
   /// The same buffer under another layout, which must lie inside it.
   [[nodiscard]] RawView with(Layout other) const;
@@ -34,6 +37,11 @@ class View {
 
   template <class Writable>
   View(const View<Writable>& other) requires(std::is_same_v<const Writable, T>) : raw_(other.raw()) {}
+
+  /// The caller's buffer, under a layout that is checked against its size.
+  static View adopt(const Context& context, cl_mem buffer, Layout layout) {
+    return View{RawView::adopt(context, buffer, std::move(layout), sizeof(T), !std::is_const_v<T>)};
+  }
 
   [[nodiscard]] const RawView& raw() const { return raw_; }
   [[nodiscard]] cl_mem native() const { return raw_.buffer.get(); }

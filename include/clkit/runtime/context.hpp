@@ -32,7 +32,11 @@ struct MemoryUse {
 /// One device with its compiled programs. Copies share them, and may be used from several threads.
 class Context {
  public:
-  explicit Context(Device device = select_device(), const ContextOptions& options = {});
+  explicit Context(const Device& device = select_device(), const ContextOptions& options = {});
+
+  /// Joins the caller's context on one of its devices. Adopting retains a handle, here and in Queue and
+  /// View; the caller's own reference stays the caller's to release.
+  static Context adopt(cl_context context, cl_device_id device, const ContextOptions& options = {});
 
   [[nodiscard]] const Device& device() const { return *device_; }
   [[nodiscard]] cl_context native() const { return handle_.get(); }
@@ -48,6 +52,8 @@ class Context {
   [[nodiscard]] bool is_dry_run() const { return is_dry_run_; }
 
  private:
+  Context(const Device& device, Handle<cl_context> handle, const ContextOptions& options);
+
   std::shared_ptr<const Device> device_;
   Handle<cl_context> handle_;
   std::shared_ptr<ProgramStore> programs_;

@@ -47,6 +47,9 @@ std::string_view to_string(DeviceKind kind);
 /// Every usable device of every platform. Empty if no driver is installed.
 std::vector<Device> list_devices();
 
+/// A device that the caller found, or made by partitioning. Its `index` is 0.
+Device describe_device(cl_device_id id);
+
 struct DeviceRequest {
   /// An index, "gpu", "cpu" or part of a name. Empty: CLKIT_DEVICE if set, else any device.
   std::string selector;

@@ -33,6 +33,10 @@ struct Launch {
 
 /// One work-item an element of a view of rank 3 or less, x along its last axis.
 Launch over(const Layout& layout);
+template <class T>
+Launch over(const View<T>& view) {
+  return over(view.layout());
+}
 
 /// A compiled kernel whose arguments are set one by one. Kernel<> is the typed form.
 class RawKernel {

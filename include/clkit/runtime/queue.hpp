@@ -23,7 +23,10 @@ struct QueueOptions {
 /// else only enqueues. Host data is row-major.
 class Queue {
  public:
-  explicit Queue(Context context, const QueueOptions& options = {});
+  explicit Queue(const Context& context, const QueueOptions& options = {});
+  /// The caller's queue, which must be in order and on this context and device. A profile needs it to have
+  /// CL_QUEUE_PROFILING_ENABLE.
+  static Queue adopt(const Context& context, cl_command_queue queue, const QueueOptions& options = {});
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   Queue(Queue&&) noexcept;
@@ -78,6 +81,11 @@ class Queue {
   /// Waits for all enqueued work; errors that the device deferred are thrown here.
   void finish();
 
+  /// Holds back later work until `event` is complete. The host does not wait.
+  void wait_for(cl_event event);
+  /// An event that completes with the work enqueued so far, for other queues to wait for.
+  [[nodiscard]] Handle<cl_event> mark();
+
   /// Prefixes the profile's labels with "name/" for as long as the result lives.
   [[nodiscard]] std::shared_ptr<void> label(std::string_view name);
 
@@ -92,6 +100,8 @@ class Queue {
   void record_between_markers(std::string_view name, Index bytes, const std::function<void()>& enqueue);
 
  private:
+  Queue(const Context& context, cl_command_queue retained, const QueueOptions& options);
+
   enum class Direction { upload, download };
   void transfer(Direction direction, const RawView& view, void* host, std::size_t count);
   void transfer_blocks(Direction direction, const RawView& view,
