@@ -3,7 +3,6 @@ find_package(nlohmann_json REQUIRED)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT)
 
 # compare.py loads this module, so that one loop times clkit and its peers.
-set_target_properties(clkit PROPERTIES POSITION_INDEPENDENT_CODE ON)
 add_library(clkit_bench MODULE module/exports.cpp module/operations.cpp)
 clkit_source_target(clkit_bench)
 target_link_libraries(clkit_bench PRIVATE clkit::clkit nlohmann_json::nlohmann_json)

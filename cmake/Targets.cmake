@@ -1,10 +1,11 @@
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
 
 # The language level and warnings shared by the libraries and the command.
 function(clkit_source_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                                            $<$<BOOL:${CLKIT_WERROR}>:-Werror>)
+  # So that the static libraries can be linked into shared ones.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endfunction()

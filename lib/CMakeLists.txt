@@ -1,8 +1,6 @@
 find_package(OpenCL REQUIRED)
-find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(CLFFT REQUIRED IMPORTED_TARGET clFFT)
+clkit_find_needs(core REQUIRED)
 
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cl/*.cl)
 set(embedded_files ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
@@ -22,4 +20,4 @@ target_include_directories(clkit PRIVATE .)
 target_link_libraries(
   clkit
   PUBLIC OpenCL::OpenCL
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::XXHASH PkgConfig::CLFFT Threads::Threads)
+  PRIVATE PkgConfig::clkit_core_needs Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

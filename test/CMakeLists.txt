@@ -14,7 +14,7 @@ function(clkit_test_folder folder)
   add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 
-clkit_test_folder(io clkit::io PkgConfig::CFITSIO PkgConfig::TIFF)
+clkit_test_folder(io clkit::io PkgConfig::clkit_io_needs)
 clkit_test_folder(runtime clkit::clkit)
 clkit_test_folder(ops clkit::clkit)
 clkit_test_folder(fft clkit::clkit)
@@ -36,3 +36,19 @@ if(CLKIT_BUILD_APPS)
                                 --build ${PROJECT_BINARY_DIR} --shrink 64 --no-neighbours)
   endif()
 endif()
+
+# The manual's C++ samples must compile.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(
+  OUTPUT manual_samples.cpp
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/support/gather_samples.py manual_samples.cpp ${pages}
+  DEPENDS support/gather_samples.py ${pages}
+  VERBATIM)
+add_executable(manual_samples manual_samples.cpp)
+target_link_libraries(manual_samples PRIVATE clkit::clkit clkit::io)
+target_compile_options(manual_samples PRIVATE -O0)
+
+# Listed here for the linter. scripts/test-packages.sh builds and runs them as a user would.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_link_libraries(examples PRIVATE clkit::clkit clkit::io)
