@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -49,20 +50,33 @@ class Frame {
   PixelMatrix pixels_;
 };
 
-std::optional<io::BeamSize> own_beam(const io::Header& header, const BeamRequest& request,
-                                     io::Brightness brightness) {
-  if (header.beam_table()) throw Error("its beams are in a BEAMS table, which clkit cannot use yet");
-  if (request.input) return request.input;
-  const auto found = io::image_beams(header, {});
-  if (found && found->source == io::BeamSource::cards) return found->of_plane(0);
-  if (brightness == io::Brightness::per_pixel) return std::nullopt;  // a model: each pixel is a point
-  if (found) throw Error("its beam is only in HISTORY; state it with --input-beam");
-  if (request.target || brightness == io::Brightness::per_beam) {
-    throw Error(
-        fmt::format("{} needs the image's beam, but there is no BMAJ card; state it with --input-beam",
-                    request.target ? "--target" : "a unit per beam"));
+io::Brightness brightness_in(const io::Header& header) {
+  return io::brightness_of(header.text("BUNIT").value_or(""));
+}
+
+/// `needed_by` names what cannot do without a beam, if anything.
+std::optional<io::ImageBeams> own_beams(const io::Header& header, const Shape& shape,
+                                        std::string_view needed_by) {
+  std::optional<io::ImageBeams> found = io::image_beams(header, shape);
+  // A model inherits the HISTORY of its image, but each of its pixels is a point.
+  if (found && found->source == io::BeamSource::history && brightness_in(header) == io::Brightness::per_pixel)
+    found.reset();
+  if (found && std::ranges::count(found->beams, std::optional<io::BeamSize>{}) == std::ssize(found->beams))
+    throw Error("every beam in its BEAMS table is blank; state one with --input-beam");
+  if (!found && !needed_by.empty()) {
+    throw Error(fmt::format(
+        "{} needs the image's beam, but there is no BMAJ card above 0; state it with --input-beam",
+        needed_by));
   }
-  return std::nullopt;
+  return found;
+}
+
+std::vector<Beam> without_blanks(const io::ImageBeams& found) {
+  std::vector<Beam> beams;
+  for (const std::optional<io::BeamSize>& beam : found.beams) {
+    if (beam) beams.push_back({beam->major, beam->minor, beam->angle});
+  }
+  return beams;
 }
 
 double narrowest_width(const Covariance& c) {
@@ -70,44 +84,84 @@ double narrowest_width(const Covariance& c) {
   return std::sqrt(8 * std::numbers::ln2 * std::max(variance, 0.0));
 }
 
-}  // namespace
-
-BeamChange plan_beam_change(const io::Header& header, const BeamRequest& request) {
-  const std::string unit = header.text("BUNIT").value_or("");
-  const io::Brightness brightness = io::brightness_of(unit);
-  const std::optional<io::BeamSize> own = own_beam(header, request, brightness);
-  const io::BeamSize& asked = request.target ? *request.target : *request.kernel;
-  const bool is_model = !own && brightness == io::Brightness::per_pixel;
-  const bool needs_sky = own || is_model || !asked.in_pixels;
-  const Frame frame(needs_sky ? io::pixel_matrix(header) : std::nullopt);
-
+/// Nothing if the target does not hold the plane's own beam.
+std::optional<PlaneChange> plan_plane(const Frame& frame, const std::optional<io::BeamSize>& own,
+                                      const BeamRequest& request, io::Brightness brightness) {
   const Beam before = own ? frame.beam_of(*own) : Beam{};
-  const Beam given = frame.beam_of(asked);
+  const Beam given = frame.beam_of(request.asked());
   const Beam after = request.target || !own ? given : convolve(before, given);
   const std::optional<Beam> kernel = request.target && own ? deconvolve(after, before) : given;
-  if (!kernel) {
-    throw Error(fmt::format("the target {} does not hold the image's beam {}",
-                            io::to_string(frame.size_of(after)), io::to_string(frame.size_of(before))));
-  }
-
-  BeamChange change{.before = own,
-                    .kernel = frame.size_of(*kernel),
-                    .after = own || is_model ? std::optional(frame.size_of(after)) : std::nullopt,
-                    .covariance = kernel->in_pixels(frame.pixels()),
-                    .header = header};
-  // The slack keeps a width of exactly 2 pixels from counting through rounding.
-  change.undersampled = narrowest_width((own ? before : after).in_pixels(frame.pixels())) < 2 - 1e-9;
+  if (!kernel) return std::nullopt;
+  const bool is_model = !own && brightness == io::Brightness::per_pixel;
+  PlaneChange change{.before = own,
+                     .kernel = frame.size_of(*kernel),
+                     .after = own || is_model ? std::optional(frame.size_of(after)) : std::nullopt,
+                     .covariance = kernel->in_pixels(frame.pixels())};
   if (brightness == io::Brightness::per_beam) change.gain = after.area() / before.area();
-  if (is_model && frame.on_sky()) {
-    change.gain = after.area_in_pixels(frame.pixels());
-    change.header.set_text("BUNIT", io::per_beam_unit(unit));
-  }
-  if (change.after && frame.on_sky()) {
-    io::set_header_beam(change.header, *change.after);
-  } else {
-    io::erase_beams(change.header);
-  }
+  if (is_model && frame.on_sky()) change.gain = after.area_in_pixels(frame.pixels());
   return change;
+}
+
+[[noreturn]] void refuse_target(const Frame& frame, const BeamRequest& request, const io::ImageBeams& own,
+                                const io::BeamSize& beam, std::size_t plane) {
+  const auto text = [&](const io::BeamSize& size) {
+    return io::to_string(frame.size_of(frame.beam_of(size)));
+  };
+  if (own.beams.size() == 1) {
+    throw Error(
+        fmt::format("the target {} does not hold the image's beam {}", text(request.asked()), text(beam)));
+  }
+  throw Error(fmt::format("the target {} does not hold the beam {} of plane {}; --target common gives {}",
+                          text(request.asked()), text(beam), plane,
+                          io::to_string(frame.size_of(common_beam(without_blanks(own))))));
+}
+
+void record_beams(BeamChange& change, const Shape& shape, const Frame& frame, bool is_one_beam) {
+  std::vector<std::optional<io::BeamSize>> beams;
+  std::optional<io::BeamSize> any;
+  for (const std::optional<PlaneChange>& plane : change.planes) {
+    if (beams.emplace_back(plane ? plane->after : std::nullopt)) any = beams.back();
+  }
+  if (!any || !frame.on_sky()) return io::erase_beams(change.header);
+  is_one_beam ? io::set_header_beam(change.header, *any) : io::set_plane_beams(change.header, shape, beams);
+}
+
+}  // namespace
+
+BeamChange plan_beam_change(const io::Header& header, const Shape& shape, const BeamRequest& request) {
+  const io::Brightness brightness = brightness_in(header);
+  const char* const needed_by = brightness == io::Brightness::per_pixel  ? ""
+                                : request.target                         ? "--target"
+                                : brightness == io::Brightness::per_beam ? "a unit per beam"
+                                                                         : "";
+  const std::optional<io::ImageBeams> found =
+      request.input ? std::nullopt : own_beams(header, shape, needed_by);
+  const io::ImageBeams own = found.value_or(io::ImageBeams{.beams = {request.input}});
+  const bool has_beam = found || request.input;
+  const bool is_model = !has_beam && brightness == io::Brightness::per_pixel;
+  const bool needs_sky = has_beam || is_model || !request.asked().in_pixels;
+  const Frame frame(needs_sky ? io::pixel_matrix(header) : std::nullopt);
+
+  BeamChange change{.planes = {}, .source = {}, .header = header};
+  if (found) change.source = found->source;
+  for (const std::optional<io::BeamSize>& beam : own.beams) {
+    std::optional<PlaneChange>& plane = change.planes.emplace_back();
+    if (has_beam && !beam) continue;
+    plane = plan_plane(frame, beam, request, brightness);
+    const io::BeamSize narrowest = beam.value_or(request.asked());
+    if (!plane) refuse_target(frame, request, own, narrowest, change.planes.size() - 1);
+    // The slack keeps a width of exactly 2 pixels from counting through rounding.
+    if (narrowest_width(frame.beam_of(narrowest).in_pixels(frame.pixels())) < 2 - 1e-9)
+      change.undersampled = true;
+  }
+  if (is_model && frame.on_sky())
+    change.header.set_text("BUNIT", io::per_beam_unit(header.text("BUNIT").value_or("")));
+  record_beams(change, shape, frame, request.target || change.planes.size() == 1);
+  return change;
+}
+
+std::vector<Beam> beams_to_hold(const io::Header& header, const Shape& shape) {
+  return without_blanks(own_beams(header, shape, "--target common").value_or(io::ImageBeams{}));
 }
 
 }  // namespace clkit::cli

@@ -5,7 +5,7 @@ from astropy.convolution import convolve_fft
 from astropy.io import fits
 from astropy.wcs import WCS
 from numpy.testing import assert_array_equal
-from radio_beam import Beam
+from radio_beam import Beam, Beams
 from scipy import ndimage
 from support import ARCSEC, assert_close, noise, sky_image
 
@@ -179,17 +179,19 @@ def test_smoothing_and_clipping_a_real_image(clkit, data):
 
 
 @pytest.mark.parametrize("option", ["--kernel", "--target"])
-@pytest.mark.parametrize(
-    "name, cause",
-    [
-        ("radio/askap_cube_beams_00.fits", "BEAMS table"),
-        ("derived/ami_beam_in_aips_history.fits", "HISTORY"),
-        ("radio/m83_mom0_beam_in_casa_history.fits", "HISTORY"),
-        ("derived/vlba_m87_dirty.fits", "no BMAJ"),
-    ],
-)
-def test_a_beam_that_is_not_in_the_cards_is_not_guessed(clkit, data, option, name, cause):
-    assert cause in clkit.early_refusal("beam", data / name, option, "70arcsec", "-o", "out.fits")
+def test_a_missing_beam_is_not_guessed(clkit, data, option):
+    path = data / "derived/vlba_m87_dirty.fits"
+    assert "no BMAJ" in clkit.early_refusal("beam", path, option, "70arcsec", "-o", "out.fits")
+
+
+def test_the_last_beam_in_history_is_used(clkit, data):
+    path = data / "derived/ami_beam_in_aips_history.fits"
+    report = clkit.report("beam", path, "--target", "70arcsec", "-o", "out.fits")
+    own = report["input_beam"]
+    assert report["beam_source"] == "history" and "HISTORY, 54.2" in report["notices"][0]
+    assert [own["major"], own["minor"]] == pytest.approx([54.2, 24.7], abs=0.05)
+    assert report["gain"] == pytest.approx(70**2 / (own["major"] * own["minor"]))
+    assert_beam(fits.getheader("out.fits"), arcsec_beam(70))
 
 
 def test_the_beam_can_be_stated(clkit):
@@ -207,3 +209,115 @@ def test_impossible_requests(clkit):
     assert "two axes" in clkit.early_refusal("beam", noise(8), "--kernel", "3px", *output)
     for options in ["", "--kernel 3", "--kernel 2px,3px", "--kernel 3px --target 4px"]:
         clkit.early_refusal("beam", values, *options.split(), *output, status=2)
+
+
+CHANNEL_BEAMS = [(14, 10, 20), (13, 11, -50), (0, 0, 0), (12, 12, 0), (14, 10, 20), (15, 9, 80)]
+
+
+def cube_with_beams(unit="Jy/beam"):
+    """Two polarisations of three channels, each with a source of peak 1. The table is in no order."""
+    planes = [observed(arcsec_beam(*beam)).data if beam[0] else noise(*SHAPE) for beam in CHANNEL_BEAMS]
+    cards = {"CTYPE3": "FREQ", "CTYPE4": "STOKES", "CASAMBM": True}
+    cube = sky_image(np.reshape(planes, (2, 3, *SHAPE)), BUNIT=unit, **cards)
+    rows = [(*CHANNEL_BEAMS[n], n % 3, n // 3) for n in (4, 0, 5, 2, 1, 3)]
+    fields = [("BMAJ", "f4"), ("BMIN", "f4"), ("BPA", "f4"), ("CHAN", "i4"), ("POL", "i4")]
+    table = fits.BinTableHDU(np.array(rows, fields), name="BEAMS")
+    for name, angle_unit in [("BMAJ", "arcsec"), ("BMIN", "arcsec"), ("BPA", "deg")]:
+        table.columns[name].unit = angle_unit
+    table.header.update(NCHAN=3, NPOL=2)
+    return fits.HDUList([cube, table])
+
+
+def assert_holds(common, beams):
+    """Smoothing adds squared widths, as matrices. radio-beam's own test cannot tell beams this close."""
+
+    def squared_widths(beam):
+        sine, cosine = np.sin(beam.pa).value, np.cos(beam.pa).value
+        axes = (
+            np.array([[sine, cosine], [cosine, -sine]]) * u.Quantity([beam.major, beam.minor], "arcsec").value
+        )
+        return axes @ axes.T
+
+    outer = squared_widths(common)
+    assert all(np.linalg.eigvalsh(outer - squared_widths(beam))[0] > -1e-9 * outer.trace() for beam in beams)
+
+
+@pytest.mark.parametrize("unit", ["Jy/beam", "K"])
+def test_channels_with_their_own_beams_reach_the_common_one(clkit, unit):
+    cube = cube_with_beams(unit)
+    pixels, header = clkit.image("beam", cube, "--target", "common")
+    beams = [arcsec_beam(*beam) for beam in CHANNEL_BEAMS if beam[0]]
+    common = Beam.from_fits_header(header)
+    assert_holds(common, beams)
+    assert 0.99 < common.sr / Beams(beams=beams).common_beam().sr < 1.0001
+    planes = pixels.reshape(6, *SHAPE)
+    assert np.isnan(planes[2]).all()
+    for plane, own in zip(np.delete(planes, 2, 0), beams, strict=True):
+        peak = 1 if unit == "Jy/beam" else (own.sr / common.sr).value
+        assert_close(plane, peak * source(cube[0].header, common))
+    assert len(fits.info("result.fits", output=False)) == 1 and "CASAMBM" not in header
+
+
+def test_planes_find_their_beams_in_any_block(clkit):
+    command = ("beam", cube_with_beams(), "--target", "common")
+    report = clkit.report(*command, "--memory", "400K", "-o", "out.npy")
+    assert report["streaming"]["blocks"] > 2
+    assert_array_equal(np.load("out.npy"), clkit.array(*command))
+
+
+def test_a_kernel_gives_each_channel_a_new_beam(clkit):
+    cube = cube_with_beams()
+    pixels, header = clkit.image("beam", cube, "--kernel", "10arcsec")
+    assert "BMAJ" not in header and np.isnan(pixels[0, 2]).all()
+    for major, minor, angle, channel, polarisation in fits.getdata("result.fits", "BEAMS").tolist():
+        own = CHANNEL_BEAMS[3 * polarisation + channel]
+        assert [major, minor] == pytest.approx(np.hypot(own[:2], 10) if own[0] else [0, 0], rel=1e-6)
+        if own[0]:
+            assert_close(
+                pixels[polarisation, channel], source(cube[0].header, arcsec_beam(major, minor, angle))
+            )
+
+
+def test_a_target_must_hold_every_channel(clkit):
+    message = clkit.early_refusal("beam", cube_with_beams(), "--target", "14.5arcsec", "-o", "out.fits")
+    assert "15arcsec,9arcsec,80 of plane 5" in message and "--target common gives" in message
+
+
+def test_many_images_reach_one_common_beam(clkit):
+    beams = [arcsec_beam(14, 10, 20), arcsec_beam(15, 9, 80), arcsec_beam(12)]
+    images = [observed(beam) for beam in beams]
+    clkit.run("beam", *images, "--target", "common", "-o", "smooth/")
+    common = Beam.from_fits_header(fits.getheader("smooth/input1.fits"))
+    assert_holds(common, beams)
+    for n in (1, 2, 3):
+        pixels, header = fits.getdata(f"smooth/input{n}.fits", header=True)
+        assert_close(pixels, source(header, common))
+        assert_beam(header, common)
+    mean, header = clkit.image("beam", *images, "--target", "common", "then", "stack")
+    assert_close(mean, source(header, common))
+    assert_beam(header, common)
+
+
+def test_a_real_cube_with_a_blank_channel(clkit, data):
+    path = data / "radio/askap_cube_beams_00.fits"
+    report = clkit.report("beam", path, "--target", "common", "-o", "out.fits")
+    assert report["blank_planes"] == [10] and any("plane 10" in notice for notice in report["notices"])
+    with fits.open("out.fits") as result, fits.open(path) as cube:
+        assert len(result) == 1 and "CASAMBM" not in result[0].header
+        assert np.flatnonzero(np.isnan(result[0].data).any(axis=(0, 2, 3))).tolist() == [10]
+        assert np.isnan(result[0].data[0, 10]).all()
+        for name in ("BMAJ", "BMIN"):
+            cube["BEAMS"].data[name] /= 3600
+            cube["BEAMS"].columns[name].unit = "deg"
+        assert_close(clkit.array("beam", cube, "--target", "common"), result[0].data, 1e-5)
+
+
+def test_a_common_beam_of_near_equals_survives_the_header(clkit, data):
+    with fits.open(data / "radio/m33_beams_table_only.fits.gz") as source_file:
+        table = source_file["BEAMS"]
+        planes = np.zeros((len(table.data), 12, 12), np.float32)
+        cube = fits.HDUList([sky_image(planes, BUNIT="K", CTYPE3="FREQ", CASAMBM=True), table])
+        _, header = clkit.image("beam", cube, "--target", "common")
+        rows = table.data.tolist()
+    assert_holds(Beam.from_fits_header(header), [arcsec_beam(*row[:3]) for row in rows])
+    assert header["BMAJ"] < 19.01 * ARCSEC

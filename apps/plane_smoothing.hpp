@@ -1,0 +1,15 @@
+#pragma once
+
+#include "beam_change.hpp"
+#include "clkit/ops/gaussian_smoothing.hpp"
+#include "step.hpp"
+
+namespace clkit::cli {
+
+/// Smooths blocks of whole planes of an array whose axes before the last two are `planes`. There is one
+/// change for all planes, or one for each; a plane without one becomes NaN.
+stream::Planner smoothing_planner(const Job& job, const Shape& planes,
+                                  const std::vector<std::optional<PlaneChange>>& changes,
+                                  const SmoothingOptions& options);
+
+}  // namespace clkit::cli
