@@ -19,11 +19,12 @@ bool has_output_format(const std::string& name) try {
   return false;
 }
 
-bool has_folder(const Chain::Link& link) {
+bool is_folder(const std::string& name) {
   std::error_code ignored;
-  return link.output.ends_with('/') ||
-         (!has_output_format(link.output) && fs::is_directory(link.output, ignored));
+  return name.ends_with('/') || (!has_output_format(name) && fs::is_directory(name, ignored));
 }
+
+bool has_folder(const Chain::Link& link) { return is_folder(link.output); }
 
 std::string output_name(const Chain::Link& link, const std::string& input) {
   if (!has_folder(link)) return link.output;
@@ -37,6 +38,21 @@ std::string output_name(const Chain::Link& link, const std::string& input) {
   return link.output / name;
 }
 
+std::string preview_name(const Chain::Link& link, const std::string& output) {
+  if (!is_folder(link.preview)) return link.preview;
+  return link.preview / fs::path(output).filename().replace_extension(".png");
+}
+
+void check_preview(const Chain::Link& link, bool has_many) {
+  if (link.preview.empty()) return;
+  if (link.output.empty() || link.command->product() != Product::array)
+    throw UsageError(fmt::format("--preview shows the array written to -o, and {} writes none", link.name));
+  if (is_folder(link.preview)) return;
+  if (has_many) throw UsageError("--preview: there are many results, so this must be a folder, such as png/");
+  if (!link.preview.ends_with(".png") && !link.preview.ends_with(".PNG"))
+    throw UsageError("--preview: the name must end in .png, or in / for a folder");
+}
+
 /// Makes output folders, and takes back those that stay empty.
 class NewFolders {
  public:
@@ -45,7 +61,7 @@ class NewFolders {
   NewFolders& operator=(const NewFolders&) = delete;
   ~NewFolders() {
     std::error_code not_empty;
-    for (const std::string& folder : made_) fs::remove(folder, not_empty);
+    for (auto folder = made_.rbegin(); folder != made_.rend(); ++folder) fs::remove(*folder, not_empty);
   }
 
   void make(const std::string& folder) {
@@ -109,6 +125,7 @@ void Chain::check_usage() const {
         throw UsageError(fmt::format("-o: {}; a folder's name ends in /", error.what()));
       }
     }
+    check_preview(link, has_many);
   }
 }
 
@@ -160,6 +177,7 @@ void Chain::reserve_outputs(Plan& plan, const std::string& input) {
         result.writer = &job_.reserve_output(
             path, shape, step.output.is_complex ? job_.complex_type() : job_.real_type(), step.output.header);
         job_.report().add({"shape", shape});
+        if (!link.preview.empty()) job_.reserve_preview(preview_name(link, path), path);
       }
     }
     for (const SideOutput& side : step.more_outputs) {
@@ -193,10 +211,14 @@ void Chain::check_inputs(std::size_t end) {
     for (const std::string& read : job_.input_paths()) users[resolved(read)].push_back(&path);
     for (const Link& link : std::span(links_).first(end)) {
       if (link.output.empty()) continue;
-      const auto [earlier, is_new] = makers.emplace(resolved(output_name(link, path)), &path);
-      if (!is_new)
-        throw UsageError(fmt::format("{}: would be the output of both {} and {}", output_name(link, path),
-                                     *earlier->second, path));
+      const auto claim = [&](const std::string& name) {
+        const auto [earlier, is_new] = makers.emplace(resolved(name), &path);
+        if (!is_new)
+          throw UsageError(
+              fmt::format("{}: would be the output of both {} and {}", name, *earlier->second, path));
+      };
+      claim(output_name(link, path));
+      if (!link.preview.empty()) claim(preview_name(link, output_name(link, path)));
     }
     reserve_outputs(plan, path);
     job_.close_files();
@@ -300,6 +322,7 @@ void Chain::run() {
   NewFolders folders;
   for (const Link& link : links_) {
     if (has_folder(link)) folders.make(link.output);
+    if (is_folder(link.preview)) folders.make(link.preview);
   }
   const auto joining =
       std::ranges::find_if(links_, [](const Link& link) { return link.command->joins_inputs(); });

@@ -12,6 +12,7 @@ class Chain {
     std::string name;
     std::string settings;
     std::string output;  ///< Its -o, if any.
+    std::string preview;
   };
 
   Job& job() { return job_; }

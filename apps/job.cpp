@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "clkit/io/frames.hpp"
+#include "clkit/io/preview.hpp"
 
 namespace clkit::cli {
 
@@ -130,6 +131,11 @@ io::OutputFile& Job::reserve_file(const std::string& path) {
   return files_.emplace_back(path, existing());
 }
 
+void Job::reserve_preview(const std::string& path, const std::string& array_path) {
+  previews_.emplace_back(array_path, &reserve_file(path));
+  report_.add({"preview", path});
+}
+
 Device Job::choose_device() const {
   const std::vector<Device> devices = list_devices();
   Device preferred = select_device({.selector = device_}, devices);
@@ -180,6 +186,8 @@ void Job::commit() {
   queue().finish();
   report_.add({"precision", std::string(uses_double() ? "double" : "single")});
   for (io::Writer& writer : writers_) writer.commit();
+  if (!previews_.empty() && pipeline_) pipeline_->release();
+  for (const auto& [array_path, file] : previews_) io::write_preview(*io::open_reader(array_path), *file);
   for (io::OutputFile& file : files_) file.commit();
   close_files();
 }
@@ -188,6 +196,7 @@ void Job::close_files() {
   readers_.clear();
   has_wide_input_ = false;
   writers_.clear();
+  previews_.clear();
   files_.clear();
   output_paths_.clear();
 }

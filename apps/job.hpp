@@ -54,6 +54,8 @@ class Job {
   io::Writer& reserve_output(const std::string& path, const Shape& shape, const io::StoredType& type,
                              const io::Header& header);
   io::OutputFile& reserve_file(const std::string& path);
+  /// A picture of the output `array_path`.
+  void reserve_preview(const std::string& path, const std::string& array_path);
 
   /// Opens the device at the first call.
   Queue& queue();
@@ -98,6 +100,7 @@ class Job {
   std::vector<std::string> output_paths_;
   std::list<io::Writer> writers_;
   std::list<io::OutputFile> files_;
+  std::vector<std::pair<std::string, io::OutputFile*>> previews_;  // with the names of their arrays
   std::optional<io::OutputFile> trace_;
   std::optional<Queue> queue_;
   std::optional<stream::Pipeline> pipeline_;

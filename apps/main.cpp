@@ -24,6 +24,19 @@ void declare_commands(Options program) {
   add_cache(program);
 }
 
+void end_by_signal(int number) {
+  clkit::io::OutputFile::remove_unfinished();
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void handle_signals() {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error with a message
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(number, end_by_signal) == SIG_IGN) std::signal(number, SIG_IGN);  // as under nohup
+  }
+}
+
 int fail(const char* cause, int status) {
   std::fprintf(stderr, "clkit: %s\n", cause);
   return status;
@@ -32,7 +45,7 @@ int fail(const char* cause, int status) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error with a message
+  handle_signals();
   Chain chain;
   run_command_line(argc, argv, chain, declare_commands);
   return std::fflush(stdout) != 0 || std::ferror(stdout) ? fail("cannot write to standard output", 1) : 0;

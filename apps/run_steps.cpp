@@ -93,7 +93,14 @@ void save(Job& job, const ArrayInfo& info, const Data& from, io::Writer& writer)
 
 void run_steps(Job& job, const ArrayInfo& info, Data input, std::span<const ReadyStep> steps) {
   for (const ArrayInfo* before = &info; !steps.empty();) {
-    if (steps[0].step.prepare) steps[0].step.prepare(input);
+    const auto refuse = [&](const ReadyStep& step, const Error& error) {
+      before->refuse(fmt::format("{}: {}", step.name, error.what()));
+    };
+    try {
+      if (steps[0].step.prepare) steps[0].step.prepare(input);
+    } catch (const stream::OverBudget& error) {
+      refuse(steps[0], error);
+    }
     for (std::size_t count = count_shared(job, before->shape, steps);; --count) {
       const ReadyStep& last = steps[count - 1];
       const bool is_end = count == steps.size();
@@ -103,7 +110,7 @@ void run_steps(Job& job, const ArrayInfo& info, Data input, std::span<const Read
         run_together(job, *before, input, steps.first(count), output);
       } catch (const stream::OverBudget& error) {
         if (count > 1) continue;
-        before->refuse(fmt::format("{}: {}", last.name, error.what()));
+        refuse(last, error);
       }
       input = std::move(output);
       before = &last.step.output;

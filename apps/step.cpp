@@ -82,11 +82,14 @@ void add_step_command(Options options, const std::shared_ptr<StepCommand>& comma
   options.common().add("-o,--output", "FILE",
                        "The result, in the format of its extension; for many results, a folder such as out/",
                        store(*output));
+  const auto preview = std::make_shared<std::string>();
+  options.common().add("--preview", "FILE.png", "A picture of the result; for many results, a folder",
+                       store(*preview));
   place.chain->job().declare_file_options(options);
   place.chain->job().declare_device_options(options);
   options.on_link([=] {
     if (place.is_first) place.chain->set_inputs(options.first_operands());
-    place.chain->append({command, options.name(), options.settings(), *output});
+    place.chain->append({command, options.name(), options.settings(), *output, *preview});
     if (place.is_last) place.chain->run();
   });
 }

@@ -1,5 +1,7 @@
 #include "summary.hpp"
 
+#include <fmt/format.h>
+
 #include "clkit/stream/files.hpp"
 
 namespace clkit::cli {
@@ -36,17 +38,32 @@ std::vector<SigmaClipInput<T>> load_blocks(Job& job, const stream::Port& input, 
   return blocks;
 }
 
+/// Empty if the device can hold all of it, with some room for the blocks on their way there.
+std::string shortfall(Job& job, const stream::Port& input, io::Reader* mask) {
+  const Index bytes =
+      element_count(input.shape) * job.real_type().bytes + (mask ? element_count(mask->info().shape) : 0);
+  const Index room = std::clamp<Index>(bytes / 8, 32 << 10, 64 << 20);
+  return stream::Limits{job.budget(), job.queue().device()}.shortfall({bytes + room});
+}
+
+bool needs_ranks(const SigmaClipOptions& options) {
+  return options.combine == Average::median ||
+         (options.iterations > 0 && (options.center == Average::median || options.spread == Spread::mad));
+}
+
 }  // namespace
 
 Summary summarize(Job& job, const stream::Port& input, io::Reader* mask, const SigmaClipOptions& options) {
+  if (const std::string lack = input.on_device.buffer ? "" : shortfall(job, input, mask); !lack.empty()) {
+    if (!needs_ranks(options)) return summarize_in_passes(job, input, mask, options);
+    throw stream::OverBudget(fmt::format("the median of {} values {}", element_count(input.shape), lack));
+  }
   return job.in_precision([&]<class T>(T) {
     Queue& queue = job.queue();
     SigmaClip<T> clip{queue, input.shape, options};
-    const SigmaClipOutput<T> result{Array<T>{queue.context(), {}}, Array<T>{queue.context(), {}},
-                                    Array<std::int64_t>{queue.context(), {}}};
+    const SigmaClipOutput<T> result = allocate_summary<T>(queue.context());
     clip.over_blocks(queue, load_blocks<T>(job, input, mask), result);
-    return Summary{queue.download(result.combined)[0], queue.download(result.std)[0],
-                   queue.download(result.count)[0]};
+    return download_summary(queue, result);
   });
 }
 

@@ -18,8 +18,7 @@ bool fits(From value) {
   using Limits = std::numeric_limits<To>;
   if constexpr (std::is_integral_v<To>) {
     // Unlike the largest value, the power of two above it is exact in From.
-    constexpr To half = Limits::max() / 2 + 1;
-    return value >= static_cast<From>(Limits::min()) && value < 2 * static_cast<From>(half);
+    return value >= static_cast<From>(Limits::min()) && value < 2 * static_cast<From>(Limits::max() / 2 + 1);
   } else {
     return std::isinf(static_cast<To>(value)) == std::isinf(value);
   }

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -19,6 +21,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* descriptor_links = "/proc/self/fd";
+
+// The hidden names in use. Any beyond these many stay behind after a signal.
+std::array<std::atomic<const char*>, 64> unfinished;
 
 // A file without a name vanishes however the process ends. Not every system and file system has them.
 int open_unnamed([[maybe_unused]] const fs::path& folder) {
@@ -58,14 +63,30 @@ OutputFile::OutputFile(std::string path, Existing existing) : path_(std::move(pa
   if (descriptor_ < 0) {
     descriptor_ = ::open(scratch_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
     if (descriptor_ < 0) fail(errno);
-    scratch_exists_ = true;
+    set_scratch_exists(true);
   }
   if (taken) ::fchmod(descriptor_, old.st_mode & 0777);  // a private file stays private
 }
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
-  if (scratch_exists_) ::unlink(scratch_.c_str());
+  if (!scratch_exists_) return;
+  ::unlink(scratch_.c_str());
+  set_scratch_exists(false);
+}
+
+void OutputFile::set_scratch_exists(bool exists) {
+  scratch_exists_ = exists;
+  for (std::atomic<const char*>& entry : unfinished) {
+    const char* expected = exists ? nullptr : scratch_.c_str();
+    if (entry.compare_exchange_strong(expected, exists ? scratch_.c_str() : nullptr)) return;
+  }
+}
+
+void OutputFile::remove_unfinished() noexcept {
+  for (const std::atomic<const char*>& entry : unfinished) {
+    if (const char* const name = entry) ::unlink(name);
+  }
 }
 
 void OutputFile::fail(int error_number) const {
@@ -97,13 +118,13 @@ void OutputFile::commit() {
   if (!scratch_exists_) {
     const std::string link = fmt::format("{}/{}", descriptor_links, descriptor_);
     if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, scratch_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail(errno);
-    scratch_exists_ = true;
+    set_scratch_exists(true);
   }
   // A network file system may report a full disk only now.
   if (::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
   const auto move = existing_ == Existing::replace ? std::rename : rename_unless_taken;
   if (move(scratch_.c_str(), target_.c_str()) != 0) fail(errno);
-  scratch_exists_ = false;
+  set_scratch_exists(false);
 }
 
 }  // namespace clkit::io

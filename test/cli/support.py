@@ -51,13 +51,19 @@ class Clkit:
             result.verify("exception")
             return result[0].data, result[0].header
 
-    def peak_memory(self, *arguments):
-        """In bytes. A small process starts the command, since a child inherits its parent's peak."""
-        measure = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    def measured(self, expression, *arguments):
+        """A number that a small process, which starts the command, can tell afterwards."""
+        script = (
+            f"import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print({expression})"
         )
-        return 1024 * int(self.through(sys.executable, "-Sc", measure).run(*arguments).stdout.split()[-1])
+        return int(self.through(sys.executable, "-Sc", script).run(*arguments).stdout.split()[-1])
+
+    def peak_memory(self, *arguments):
+        """In bytes. The tests' own process cannot measure it, since a child inherits its parent's peak."""
+        return 1024 * self.measured("resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss", *arguments)
+
+    def bytes_read(self, *arguments):
+        return self.measured("open('/proc/self/io').read().split()[1]", *arguments)
 
     def refusal(self, *arguments, status=1, **popen_options):
         """The one line of a command that must fail and leave no file behind."""

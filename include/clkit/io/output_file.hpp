@@ -28,8 +28,13 @@ class OutputFile {
   void read_at(std::int64_t position, std::span<std::byte> out) const;
   void commit();
 
+  /// Where files cannot be without a name, as on NFS, unfinished ones have hidden names. This removes those
+  /// of the whole process, and is safe in a signal handler.
+  static void remove_unfinished() noexcept;
+
  private:
   [[noreturn]] void fail(int error_number) const;
+  void set_scratch_exists(bool exists);
 
   std::string path_;
   std::string target_;   // path_ with symbolic links followed
