@@ -5,9 +5,11 @@
 
 #include "clkit/fft/fft.hpp"
 #include "clkit/ops/arithmetic.hpp"
+#include "clkit/ops/box_filter.hpp"
 #include "clkit/ops/convolution.hpp"
 #include "clkit/ops/gaussian_smoothing.hpp"
 #include "clkit/ops/gradient.hpp"
+#include "clkit/ops/power_spectrum.hpp"
 #include "clkit/ops/sigma_clip.hpp"
 #include "clkit/runtime/kernel.hpp"
 #include "job.hpp"
@@ -64,6 +66,24 @@ void plan_transform(Job& job, const Settings&) {
   };
 }
 
+PeriodicBox unit_spaced_box(const Job& job) { return {job.shape(), {job.shape().begin(), job.shape().end()}}; }
+
+void plan_box_filter(Job& job, const Settings& settings) {
+  const double radius = settings.values.at("radius");
+  auto filter = std::make_shared<BoxFilter<float>>(job.queue, unit_spaced_box(job), Window::tophat, radius);
+  job.enqueue = [&job, filter](const View<float>& input) { (*filter)(job.queue, input, job.output); };
+}
+
+void plan_power_spectrum(Job& job, const Settings&) {
+  const PeriodicBox box = unit_spaced_box(job);
+  auto measure = std::make_shared<PowerSpectrum<float>>(job.queue, box, bin_edges(box));
+  job.enqueue = [&job, measure](const View<float>& input) {
+    std::vector<float> powers;
+    for (const PowerBin& bin : (*measure)(job.queue, input)) powers.push_back(static_cast<float>(bin.power));
+    job.queue.upload(powers, job.output);
+  };
+}
+
 void plan_driver_copy(Job& job, const Settings&) {
   job.enqueue = [&job](const View<float>& input) {
     job.queue.record("copy", 2 * input.raw().bytes(), [&](cl_event* event) {
@@ -99,6 +119,8 @@ const auto& planners() {
       {"convolution", plan_convolution},
       {"fft", plan_transform<FftEngine::fused>},
       {"clfft", plan_transform<FftEngine::clfft>},
+      {"box-filter", plan_box_filter},
+      {"power-spectrum", plan_power_spectrum},
       {"driver-copy", plan_driver_copy},
       {"kernel-copy", plan_kernel_copy},
 #ifdef CLKIT_BENCH_VKFFT
