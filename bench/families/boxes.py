@@ -1,4 +1,4 @@
-"""Periodic boxes of one unit a sample: a top-hat filter, and the power spectrum in bins of one fundamental."""
+"""Periodic boxes of one unit a sample: a top-hat filter, and the power spectrum in bins of one shell."""
 
 from typing import Any
 
@@ -96,6 +96,8 @@ def scipy_power(job: Power) -> Runner:
 
 
 CASES = (
-    Case("Box filter", TopHat, (256,) * 3, Contest({"cuFFT": cufft_filter}), Contest({"SciPy": scipy_filter})),
+    Case(
+        "Box filter", TopHat, (256,) * 3, Contest({"cuFFT": cufft_filter}), Contest({"SciPy": scipy_filter})
+    ),
     Case("Power spectrum", Power, (256,) * 3, Contest({"CuPy": cupy_power}), Contest({"SciPy": scipy_power})),
 )

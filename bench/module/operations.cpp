@@ -66,7 +66,9 @@ void plan_transform(Job& job, const Settings&) {
   };
 }
 
-PeriodicBox unit_spaced_box(const Job& job) { return {job.shape(), {job.shape().begin(), job.shape().end()}}; }
+PeriodicBox unit_spaced_box(const Job& job) {
+  return {job.shape(), {job.shape().begin(), job.shape().end()}};
+}
 
 void plan_box_filter(Job& job, const Settings& settings) {
   const double radius = settings.values.at("radius");

@@ -1,158 +1,164 @@
 #include "clkit/stream/box.hpp"
 
+#include <cmath>
+
 #include "runtime/fail.hpp"
-#include "stream/slabs.hpp"
+#include "stream/transform_stages.hpp"
 
 namespace clkit::stream {
 namespace {
 
-/// A route that has transformed all but the last axis it will take, which is `last`'s.
-struct Start {
-  Route route;
-  Passes passes;
-  FftOptions last;
-};
-
-template <class T>
-std::vector<Start> start_in_slabs(const BoxJob& job, FftNorm norm, const Stored<T>& field,
-                                  const Stored<std::complex<T>>& spectrum) {
-  std::vector<Start> starts;
-  for (const Passes& passes : divisions(job.box.shape, {.norm = norm, .engine = job.engine}, true)) {
-    if (passes.size() == 1) continue;
-    Start start{{}, {passes.begin(), passes.end() - 1}, passes.back()};
-    start.route.scratch_bytes = element_count(spectrum.extents.shape) * Index{sizeof(std::complex<T>)};
-    add_transform(start.route, start.passes, FftDirection::forward, field, spectrum, spectrum);
-    starts.push_back(std::move(start));
-  }
-  return starts;
+FftJob real_transform(const BoxJob& job, FftDirection direction) {
+  return {job.box.shape, direction, {.norm = FftNorm::forward, .engine = job.engine}, true};
 }
 
+Operation on_spectrum(const PeriodicBox& box, bool in_place, Planner plan) {
+  return on_parts({half_spectrum_shape(box.shape), same_axes(box.rank()), std::move(plan), in_place}, true,
+                  true);
+}
+
+/// One value that is not finite spoils every element of a transform, so the first speaks for all.
 template <class T>
-Stage filter_in_one_piece(const BoxJob& job, Window window, const std::vector<double>& radii,
-                          const Stored<T>& from, const std::vector<Stored<T>>& to) {
-  const auto run = [=](Queue& queue, const Shape& shape) {
-    const Array<T> field{queue.context(), shape};
-    if (radii.size() == 1) {
-      BoxFilter<T> filter{queue, job.box, window, radii[0], job.engine};
-      const Array<T> filtered{queue.context(), shape};
-      return for_each_block(queue, shape, shape, [&](const Shape& corner) {
-        from.upload(queue, corner, field);
-        filter(queue, field, filtered);
-        to[0].download(queue, corner, filtered);
-      });
-    }
-    BoxFilterBank<T> bank{queue, job.box, window, job.engine};
-    for_each_block(queue, shape, shape, [&](const Shape& corner) {
-      from.upload(queue, corner, field);
-      bank.load(queue, field);
-      for (std::size_t i = 0; i < radii.size(); ++i) {
-        bank(queue, radii[i], field);
-        to[i].download(queue, corner, field);
-      }
-    });
+void require_finite_start(Queue& queue, const View<T>& values) {
+  const T first = queue.download(values.with({{1}, {1}, values.layout().offset}))[0];
+  if (!std::isfinite(std::abs(first))) throw NotFinite();
+}
+
+bool is_first(const Block& block) { return block.fresh.corner == Shape(block.corner.size()); }
+
+template <class T>
+Operation fused_filter(const BoxJob& job, Window window, double radius) {
+  const auto plan = [=](Queue& queue, const Shape&) -> BlockFunction {
+    return [filter = std::make_shared<BoxFilter<T>>(queue, job.box, window, radius, job.engine)](
+               Queue& on, const Block& block) {
+      (*filter)(on, block.input<T>(), block.output<T>());
+      require_finite_start(on, block.output<T>());
+    };
   };
-  return {job.box.shape, job.box.shape, run};
+  return {job.box.shape, same_axes(job.box.rank(), job.box.rank()), plan};
 }
 
-/// Takes the last axis there and back, with the window between.
 template <class T>
-Stage window_stage(const PeriodicBox& box, const FftOptions& pass, Window window, double radius,
-                   const Stored<std::complex<T>>& from, const Stored<std::complex<T>>& to) {
-  return spanning(from.extents.shape, pass, [=](Queue& queue, const Shape& block) {
-    Fft<T> forward{queue, block, FftDirection::forward, pass};
-    SpectrumWindow<T> multiply{queue, box, window};
-    Fft<T> inverse{queue, block, FftDirection::inverse, pass};
-    const Array<std::complex<T>> modes{queue.context(), block};
-    for_each_block(queue, from.extents.shape, block, [&](const Shape& corner) {
-      from.upload(queue, corner, modes);
-      forward(queue, modes, modes);
-      multiply(queue, radius, from.inside(corner, modes), from.inside(corner, modes), corner);
-      inverse(queue, modes, modes);
-      to.download(queue, corner, modes);
-    });
+Operation windowing(const PeriodicBox& box, Window window, double radius, bool in_place) {
+  return on_spectrum(box, in_place, [=](Queue& queue, const Shape&) -> BlockFunction {
+    return [radius, multiply = std::make_shared<SpectrumWindow<T>>(queue, box, window)](Queue& on,
+                                                                                        const Block& block) {
+      const auto modes = block.input<std::complex<T>>();
+      if (is_first(block)) require_finite_start(on, modes);
+      (*multiply)(on, radius, modes, block.output<std::complex<T>>(), block.corner);
+    };
+  });
+}
+
+/// The last block leaves the result in `bins`.
+template <class T>
+Operation binning(const PeriodicBox& box, const std::vector<double>& edges, std::vector<PowerBin>& bins) {
+  return on_spectrum(box, true, [&](Queue& queue, const Shape& shape) -> BlockFunction {
+    const auto sums = std::make_shared<PowerBinning<T>>(queue, box, edges, shape);
+    return [&bins, sums, left = element_count(half_spectrum_shape(box.shape))](Queue& on,
+                                                                               const Block& block) mutable {
+      auto modes = block.input<std::complex<T>>();
+      if (is_first(block)) require_finite_start(on, modes);
+      const auto& [corner, extent] = block.fresh;
+      for (int axis = 0; axis < modes.rank(); ++axis)
+        modes = modes.sliced(axis, corner[axis] - block.corner[axis], extent[axis]);
+      sums->add(on, modes, corner);
+      if ((left -= modes.size()) == 0) bins = sums->take(on);
+    };
   });
 }
 
 template <class T>
-Stage binning_stage(const PeriodicBox& box, const FftOptions& pass, const std::vector<double>& edges,
-                    const Stored<std::complex<T>>& from, std::vector<PowerBin>& bins) {
-  return spanning(from.extents.shape, pass, [=, &edges, &bins](Queue& queue, const Shape& block) {
-    Fft<T> forward{queue, block, FftDirection::forward, pass};
-    PowerBinning<T> binning{queue, box, edges, block};
-    const Array<std::complex<T>> modes{queue.context(), block};
-    for_each_block(queue, from.extents.shape, block, [&](const Shape& corner) {
-      from.upload(queue, corner, modes);
-      forward(queue, modes, modes);
-      binning.add(queue, from.inside(corner, modes), corner);
-    });
-    if (!queue.context().is_dry_run()) bins = binning.take(queue);
-  });
+Passes filter_passes(const BoxJob& job, Window window, const std::vector<double>& radii,
+                     const AxisGroups& groups, const Port& input, const Port& output,
+                     const MakeScratch& scratch) {
+  const Shape& shape = job.box.shape;
+  const auto result = [&](Index number) { return output.part(number * element_count(shape), shape); };
+  if (radii.size() == 1 && groups.size() == 1)
+    return {{input, {fused_filter<T>(job, window, radii[0])}, result(0)}};
+
+  constexpr bool is_double = std::is_same_v<T, double>;
+  std::vector<Operations> forward =
+      transform_stages(real_transform(job, FftDirection::forward), groups, false, is_double);
+  // For one radius the last axis goes there and back in one pass, and the spectrum is not kept.
+  Operations before_window;
+  if (radii.size() == 1) {
+    before_window = forward.back();
+    forward.pop_back();
+  }
+  const Port spectrum = scratch(half_spectrum_shape(shape), working_type(true, is_double));
+  const Port windowed =
+      radii.size() > 1 && groups.size() > 1 ? scratch(spectrum.shape, spectrum.type) : spectrum;
+  Passes passes;
+  add_passes(passes, input, forward, spectrum, spectrum);
+  for (Index number = 0; number < std::ssize(radii); ++number) {
+    std::vector<Operations> back =
+        transform_stages(real_transform(job, FftDirection::inverse), groups, true, is_double);
+    back[0].insert(back[0].begin(), windowing<T>(job.box, window, radii[number], !spectrum.on_device.buffer));
+    back[0].insert(back[0].begin(), before_window.begin(), before_window.end());
+    add_passes(passes, spectrum, back, windowed, result(number));
+  }
+  return passes;
+}
+
+void require_field(const PeriodicBox& box, const Port& input) {
+  box.validate();
+  if (input.shape != box.shape)
+    fail("a field of shape {} is not in a box of shape {}", to_string(input.shape), to_string(box.shape));
+  if (is_complex(input)) fail("a box's field must be real");
 }
 
 }  // namespace
 
-template <class T>
 Usage filter(Queue& queue, const BoxJob& job, Window window, const std::vector<double>& radii,
-             const Source<T>& input, const Sink<T>& output) {
-  job.box.validate();
+             const Port& input, const Port& output, const PipelineOptions& options) {
+  require_field(job.box, input);
   if (radii.empty()) fail("filter: there is no radius");
-  const Stored<T> field{{job.box.shape}, input};
-  std::vector<Stored<T>> results;
-  for (const double radius : radii) {
-    require_radius(radius);
-    const Index start = std::ssize(results) * element_count(job.box.shape);
-    results.push_back(
-        {{job.box.shape}, {}, [start, &output](Index first, auto values) { output(start + first, values); }});
+  for (const double radius : radii) require_radius(radius);
+  if (element_count(output.shape) != std::ssize(radii) * element_count(input.shape)) {
+    fail("filter: an output of shape {} does not hold {} fields of shape {}", to_string(output.shape),
+         radii.size(), to_string(input.shape));
   }
-
-  // With several radii the spectrum is kept, and windowed into a second array.
-  const Index copies = radii.size() > 1 ? 2 : 1;
-  Scratch scratch;
-  const auto spectrum = scratch.array<std::complex<T>>(half_spectrum_shape(job.box.shape));
-  const auto windowed = scratch.array<std::complex<T>>(spectrum.extents.shape, copies - 1);
-  std::vector<Route> routes{{{filter_in_one_piece(job, window, radii, field, results)}}};
-  for (auto& [route, passes, last] : start_in_slabs(job, FftNorm::backward, field, spectrum)) {
-    route.scratch_bytes *= copies;
-    for (std::size_t i = 0; i < radii.size(); ++i) {
-      route.stages.push_back(window_stage(job.box, last, window, radii[i], spectrum, windowed));
-      add_transform(route, passes, FftDirection::inverse, windowed, windowed, results[i]);
-    }
-    routes.push_back(std::move(route));
-  }
-  return run_within(job.budget, queue, "filter", routes, scratch);
-}
-
-template <class T>
-Usage power_spectrum(Queue& queue, const BoxJob& job, const std::vector<double>& edges,
-                     const Source<T>& input, std::vector<PowerBin>& bins) {
-  job.box.validate();
-  const Stored<T> from{{job.box.shape}, input};
-  const auto in_one_piece = [&](Queue& on, const Shape& shape) {
-    PowerSpectrum<T> measure{on, job.box, edges, job.engine};
-    const Array<T> field{on.context(), shape};
-    for_each_block(on, shape, shape, [&](const Shape& corner) {
-      from.upload(on, corner, field);
-      bins = measure(on, field);
-    });
+  const auto passes = [&](const AxisGroups& groups, const MakeScratch& scratch) {
+    return (options.is_double ? filter_passes<double> : filter_passes<float>)(job, window, radii, groups,
+                                                                              input, output, scratch);
   };
-
-  Scratch scratch;
-  const auto spectrum = scratch.array<std::complex<T>>(half_spectrum_shape(job.box.shape));
-  std::vector<Route> routes{{{Stage{job.box.shape, job.box.shape, in_one_piece}}}};
-  for (Start& start : start_in_slabs(job, FftNorm::forward, from, spectrum)) {
-    start.route.stages.push_back(binning_stage(job.box, start.last, edges, spectrum, bins));
-    routes.push_back(std::move(start.route));
+  const FftJob forward = real_transform(job, FftDirection::forward);
+  const std::vector<AxisGroups> ways = divisions(forward);
+  std::vector<Route> routes;
+  // With room to spare, the spectrum stays on the device between radii.
+  const Index spectrum_bytes =
+      element_count(forward.spectrum_shape()) * working_type(true, options.is_double).bytes;
+  if (radii.size() > 1 &&
+      Limits{options.budget, queue.device()}.allow({4 * spectrum_bytes, spectrum_bytes})) {
+    routes.emplace_back([&](const MakeScratch&) {
+      return passes(ways[0], [&](const Shape& shape, const io::StoredType& type) {
+        return make_store(queue, shape, type, options.budget);
+      });
+    });
   }
-  return run_within(job.budget, queue, "power spectrum", routes, scratch);
+  for (const AxisGroups& groups : ways) routes.emplace_back(std::bind_front(passes, groups));
+  return run_first_fitting(queue, routes, options);
 }
 
-#define CLKIT_INSTANTIATE(T)                                                                         \
-  template Usage filter(Queue&, const BoxJob&, Window, const std::vector<double>&, const Source<T>&, \
-                        const Sink<T>&);                                                             \
-  template Usage power_spectrum(Queue&, const BoxJob&, const std::vector<double>&, const Source<T>&, \
-                                std::vector<PowerBin>&)
-
-CLKIT_INSTANTIATE(float);
-CLKIT_INSTANTIATE(double);
+Usage power_spectrum(Queue& queue, const BoxJob& job, const std::vector<double>& edges, const Port& input,
+                     std::vector<PowerBin>& bins, const PipelineOptions& options) {
+  require_field(job.box, input);
+  const FftJob forward = real_transform(job, FftDirection::forward);
+  std::vector<Route> routes;
+  for (const AxisGroups& groups : divisions(forward)) {
+    routes.emplace_back([&, groups](const MakeScratch& scratch) {
+      std::vector<Operations> stages = transform_stages(forward, groups, false, options.is_double);
+      stages.back().push_back((options.is_double ? binning<double> : binning<float>)(job.box, edges, bins));
+      Passes passes;
+      add_passes(passes, input, stages,
+                 groups.size() > 1 ? scratch(forward.spectrum_shape(), working_type(true, options.is_double))
+                                   : Port{},
+                 {});
+      return passes;
+    });
+  }
+  return run_first_fitting(queue, routes, options);
+}
 
 }  // namespace clkit::stream

@@ -1,116 +1,145 @@
 #include "clkit/stream/convolution.hpp"
 
-#include <complex>
-
-#include "stream/route.hpp"
+#include "runtime/fail.hpp"
+#include "stream/passes.hpp"
+#include "stream/roll.hpp"
+#include "stream/stored.hpp"
 
 namespace clkit::stream {
 namespace {
 
-// Smaller tiles would spend their time on launches and short reads.
-constexpr Index least_tile_height = 4;
-constexpr Index least_tile_width = 32;
-
-/// `shape` with its last `count` axes taken from `other`.
-Shape with_last_axes(Shape shape, const Shape& other, Index count) {
-  std::copy_backward(other.end() - count, other.end(), shape.end());
-  return shape;
+/// Output i of the mode `same` is output i + centre() of `full`. `axis` counts from the end.
+Index centre(const Shape& kernel_shape, const ConvolutionOptions& settings, Index axis) {
+  const Index length = kernel_shape.end()[axis];
+  const Index origin = settings.origin.empty() ? length / 2 : settings.origin.end()[axis];
+  return settings.correlate ? length - 1 - origin : origin;
 }
 
-/// Each block of `to` is what the plan makes of the block of `from` that lies `offset` from it.
-template <class T, class Plan>
-void map_blocks(Queue& queue, Plan& plan, const Stored<T>& from, const Shape& input_block,
-                const Shape& offset, const Stored<T>& to, const Shape& block) {
-  const Array<T> input{queue.context(), input_block};
-  const Array<T> output{queue.context(), block};
-  for_each_block(queue, to.extents.shape, block, [&](const Shape& corner) {
-    Shape input_corner = corner;
-    for (std::size_t axis = 0; axis < offset.size(); ++axis) input_corner[axis] += offset[axis];
-    from.upload(queue, input_corner, input);
-    plan(queue, input, output);
-    to.download(queue, corner, output);
-  });
+/// Any mode is `same` on a larger frame. The corners say where that starts in the input and in the result.
+struct Frame {
+  Shape shape;
+  Shape input_corner;
+  Shape output_corner;
+};
+
+Frame frame_of(const Shape& shape, const Shape& kernel_shape, const ConvolutionOptions& settings) {
+  Frame frame{shape, Shape(shape.size()), Shape(shape.size())};
+  for (Index axis = -std::min(std::ssize(shape), std::ssize(kernel_shape)); axis < 0; ++axis) {
+    const Index n = shape.end()[axis];
+    const Index k = kernel_shape.end()[axis];
+    const Index c = centre(kernel_shape, settings, axis);
+    const bool wraps = settings.mode == ConvolutionMode::circular;
+    const bool is_padded = settings.mode != ConvolutionMode::valid || k > n;
+    const Index margin = !is_padded ? 0 : wraps ? k - 1 - c : c;
+    const Index first_of_full = wraps ? c : settings.mode == ConvolutionMode::full ? 0 : std::min(n, k) - 1;
+    frame.shape.end()[axis] = is_padded ? n + k - 1 : n;
+    frame.input_corner.end()[axis] = -margin;
+    frame.output_corner.end()[axis] = c - margin - first_of_full;
+  }
+  return frame;
 }
 
-/// Where the inputs that the first output needs begin, on the kernel's axis `axis`, counted from the end.
-Index first_input(const Shape& shape, const Shape& kernel, const ConvolutionOptions& options, Index axis) {
-  const Index reach = kernel.end()[axis] - 1;
-  if (options.mode == ConvolutionMode::full) return -reach;
-  if (options.mode == ConvolutionMode::valid) return std::min<Index>(shape.end()[axis] - 1 - reach, 0);
-  const Index origin = options.origin.empty() ? (reach + 1) / 2 : options.origin.end()[axis];
-  return options.correlate ? -origin : origin - reach;
+/// A host array seen through a frame. Beyond the array it wraps, or reads as zero bytes and is not written.
+Port framed(const Port& port, const Shape& corner, const Shape& shape, bool wraps) {
+  const auto in_runs = [=, array = port.shape, size = port.type.bytes](Index position, auto bytes,
+                                                                       auto visit) {
+    for_each_run({.shape = array, .wraps = wraps}, corner, shape, position / size, std::ssize(bytes) / size,
+                 [&](const Run& run) {
+                   visit(run.stored_at != Run::outside, run.stored_at * size,
+                         bytes.subspan(run.skipped * size, run.count * size));
+                 });
+  };
+  const auto read = [=](Index position, std::span<std::byte> to) {
+    in_runs(position, to, [&](bool is_inside, Index at, std::span<std::byte> part) {
+      is_inside ? port.read(at, part) : std::fill(part.begin(), part.end(), std::byte{});
+    });
+  };
+  const auto write = [=](Index position, std::span<const std::byte> from) {
+    in_runs(position, from, [&](bool is_inside, Index at, std::span<const std::byte> part) {
+      if (is_inside) port.write(at, part);
+    });
+  };
+  return {shape, port.type, read, write, port.access};
+}
+
+template <class T>
+Operations convolution(const Shape& shape, bool input_is_complex, std::span<const T> kernel,
+                       const Shape& kernel_shape, const ConvolutionOptions& settings) {
+  constexpr bool is_complex = !std::is_floating_point_v<T>;
+  const auto plan = [=](Queue& queue, const Shape& block_shape) -> BlockFunction {
+    const auto convolve =
+        std::make_shared<Convolution<T>>(queue, block_shape, kernel, kernel_shape, settings);
+    return [=](Queue& on, const Block& block) { (*convolve)(on, block.input<T>(), block.output<T>()); };
+  };
+  Operations operations;
+  if (is_complex && !input_is_complex)
+    operations.push_back(roll(shape, {}, false, ComplexPart::both, std::is_same_v<T, std::complex<double>>));
+  operations.push_back(on_parts({convolution_shape(shape, kernel_shape, settings),
+                                 convolution_axes(shape, kernel_shape, settings), plan},
+                                is_complex, is_complex));
+  return operations;
 }
 
 }  // namespace
 
-template <class T>
-Usage convolve(Queue& queue, const Shape& shape, std::span<const T> kernel, const Shape& kernel_shape,
-               const ConvolutionOptions& options, const Source<T>& input, const Sink<T>& output,
-               const Budget& budget) {
-  const Shape result = convolution_shape(shape, kernel_shape, options);
-  const auto first_long =
-      std::find_if(kernel_shape.begin(), kernel_shape.end() - 1, [](Index k) { return k > 1; });
-  const Index rank = kernel_shape.end() - first_long;
-  const Stored<T> from{{.shape = shape, .wraps = options.mode == ConvolutionMode::circular}, input};
-  const Stored<T> to{{result}, {}, output};
-
-  const Shape one_plane = with_last_axes(Shape(shape.size(), 1), result, rank);
-  const Stage planes{result, one_plane, [&](Queue& on, const Shape& block) {
-                       const Shape input_block = with_last_axes(block, shape, rank);
-                       Convolution<T> plan{on, input_block, kernel, kernel_shape, options};
-                       map_blocks(on, plan, from, input_block, {}, to, block);
-                     }};
-
-  // In any mode, a tile is the valid part of an input tile that is cut with a margin.
-  ConvolutionOptions valid = options;
-  valid.mode = ConvolutionMode::valid;
-  valid.origin.clear();
-  Shape offset(shape.size());
-  Shape smallest_tile = one_plane;
-  for (Index axis = -rank; axis < 0; ++axis) {
-    offset.end()[axis] = first_input(shape, kernel_shape, options, axis);
-    const Index least = std::max(kernel_shape.end()[axis], axis == -1 ? least_tile_width : least_tile_height);
-    smallest_tile.end()[axis] = std::min(result.end()[axis], least);
+std::vector<AxisUse> convolution_axes(const Shape& shape, const Shape& kernel_shape,
+                                      const ConvolutionOptions& settings) {
+  const Shape result = convolution_shape(shape, kernel_shape, settings);
+  std::vector<AxisUse> uses = same_axes(static_cast<int>(result.size()));
+  for (Index axis = -std::min(std::ssize(shape), std::ssize(kernel_shape)); axis < 0; ++axis) {
+    const Index reach = kernel_shape.end()[axis] - 1;
+    const Index before = centre(kernel_shape, settings, axis);
+    uses.end()[axis].halo = std::max(before, reach - before);
+    if (reach > 0 && settings.mode != ConvolutionMode::same) uses.end()[axis] = {};
   }
-  const auto run_tiles = [&](Queue& on, const Shape& block) {
-    Shape input_block = block;
-    for (Index axis = -rank; axis < 0; ++axis) input_block.end()[axis] += kernel_shape.end()[axis] - 1;
-    Convolution<T> plan{on, input_block, kernel, kernel_shape, valid};
-    map_blocks(on, plan, from, input_block, offset, to, block);
-  };
-  const Stage tiles{result, smallest_tile, run_tiles, static_cast<int>(rank)};
-
-  // The kernel, and the two copies that planning makes of it, one in double precision.
-  const auto host_bytes = static_cast<Index>(4 * kernel.size_bytes());
-  Scratch unused;
-  return run_within(budget, queue, "convolve", {{{planes}, 0, host_bytes}, {{tiles}, 0, host_bytes}}, unused);
+  return uses;
 }
 
 template <class T>
-Usage smooth(Queue& queue, const Shape& shape, const Covariance& kernel, const SmoothingOptions& options,
-             const Source<T>& input, const Sink<T>& output, const Budget& budget) {
-  require_not_empty("beam: the image", shape);
-  const Stored<T> image{{shape}, input, output};
-  const Shape one_plane =
-      with_last_axes(Shape(shape.size(), 1), shape, std::min<Index>(std::ssize(shape), 2));
-  const Stage planes{shape, one_plane, [&](Queue& on, const Shape& block) {
-                       GaussianSmoothing<T> plan{on, block, kernel, options};
-                       map_blocks(on, plan, image, block, {}, image, block);
-                     }};
-  Scratch unused;
-  return run_within(budget, queue, "beam", {Route{{planes}}}, unused);
+Usage convolve(Queue& queue, std::span<const T> kernel, const Shape& kernel_shape,
+               const ConvolutionOptions& settings, const Port& input, const Port& output,
+               const PipelineOptions& options) {
+  const io::StoredType type = working_type(!std::is_floating_point_v<T>, options.is_double);
+  if (type != io::stored_type_of<T>() || (is_complex(input) && std::is_floating_point_v<T>))
+    fail("convolve: the kernel must have the type of the result");
+  const Shape result = convolution_shape(input.shape, kernel_shape, settings);
+  if (output.shape != result)
+    fail("convolve: the output has shape {}, but {} is needed", to_string(output.shape), to_string(result));
+
+  std::vector<Route> routes{[&](const MakeScratch&) {
+    return Passes{
+        {input, convolution(input.shape, is_complex(input), kernel, kernel_shape, settings), output}};
+  }};
+  const auto in_frame = [&](const MakeScratch& scratch) {
+    const Frame frame = frame_of(input.shape, kernel_shape, settings);
+    const bool wraps = settings.mode == ConvolutionMode::circular;
+    const bool pads_wrongly = !wraps && (input.type.zero != 0 || input.type.blank == 0);
+    Passes passes;
+    Port from = input;
+    if (input.on_device.buffer || pads_wrongly) {
+      from = scratch(input.shape, working_type(is_complex(input), options.is_double));
+      passes.push_back({input, {}, from});
+    }
+    const Port to = output.on_device.buffer ? scratch(result, type) : output;
+    ConvolutionOptions same = settings;
+    same.mode = ConvolutionMode::same;
+    passes.push_back({framed(from, frame.input_corner, frame.shape, wraps),
+                      convolution(frame.shape, is_complex(input), kernel, kernel_shape, same),
+                      framed(to, frame.output_corner, frame.shape, false)});
+    if (output.on_device.buffer) passes.push_back({to, {}, output});
+    return passes;
+  };
+  if (settings.mode != ConvolutionMode::same) routes.emplace_back(in_frame);
+  // The kernel, and the copies that planning makes of it, one of them complex and in double precision.
+  const Index kernel_bytes = std::ssize(kernel) * Index{4 * sizeof(T) + sizeof(std::complex<double>)};
+  return run_first_fitting(queue, routes, options, kernel_bytes);
 }
 
-#define CLKIT_INSTANTIATE_CONVOLVE(T)                                                                        \
-  template Usage convolve(Queue&, const Shape&, std::span<const T>, const Shape&, const ConvolutionOptions&, \
-                          const Source<T>&, const Sink<T>&, const Budget&)
-#define CLKIT_INSTANTIATE_SMOOTH(T)                                                                         \
-  template Usage smooth(Queue&, const Shape&, const Covariance&, const SmoothingOptions&, const Source<T>&, \
-                        const Sink<T>&, const Budget&)
+#define CLKIT_INSTANTIATE(T)                                                                                \
+  template Usage convolve(Queue&, std::span<const T>, const Shape&, const ConvolutionOptions&, const Port&, \
+                          const Port&, const PipelineOptions&)
 
-CLKIT_INSTANTIATE_CONVOLVE(float);
-CLKIT_INSTANTIATE_CONVOLVE(double);
-CLKIT_INSTANTIATE_SMOOTH(float);
-CLKIT_INSTANTIATE_SMOOTH(double);
+CLKIT_INSTANTIATE(float);
+CLKIT_INSTANTIATE(double);
 
 }  // namespace clkit::stream

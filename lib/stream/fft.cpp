@@ -1,62 +1,131 @@
 #include "clkit/stream/fft.hpp"
 
-#include "stream/slabs.hpp"
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/fail.hpp"
+#include "stream/roll.hpp"
+#include "stream/transform_stages.hpp"
 
 namespace clkit::stream {
 namespace {
 
-template <class T, class In, class Out>
-Usage transform(Queue& queue, const FftJob& job, FftDirection direction, const Source<In>& input,
-                const Sink<Out>& output) {
-  constexpr bool is_real = !std::is_same_v<In, Out>;
-  const std::vector<Passes> ways = divisions(job.shape, job.options, is_real);
-  Extents spectrum{is_real ? half_spectrum_shape(job.shape, job.options) : job.shape,
-                   Shape(job.shape.size())};
-  if (job.order == SpectrumOrder::centred) {
-    const std::vector<int>& axes = ways[0][0].axes;
-    for (const int axis : axes)
-      spectrum.roll[axis] = is_real && axis == axes.back() ? 0 : job.shape[axis] / 2;
-  }
-  const bool is_forward = direction == FftDirection::forward;
-  const Stored<In> from{is_forward ? Extents{job.shape} : spectrum, input};
-  const Stored<Out> to{is_forward ? spectrum : Extents{job.shape}, {}, output};
+template <class In, class Out>
+BlockFunction block_function(BasicFft<In, Out> fft) {
+  return [plan = std::make_shared<BasicFft<In, Out>>(std::move(fft))](Queue& queue, const Block& block) {
+    (*plan)(queue, block.input<const In>(), block.output<Out>());
+  };
+}
 
-  Scratch scratch;
-  std::vector<Route> routes;
-  for (const Passes& passes : ways) {
-    Route& route = routes.emplace_back();
-    if (passes.size() > 1)
-      route.scratch_bytes = element_count(spectrum.shape) * Index{sizeof(std::complex<T>)};
-    add_transform(route, passes, direction, from, scratch.array<std::complex<T>>(spectrum.shape), to);
+template <class T>
+Planner transform_planner(const FftJob& pass) {
+  return [pass](Queue& queue, Shape shape) {
+    if (!pass.is_real) return block_function(Fft<T>{queue, shape, pass.direction, pass.options});
+    if (pass.direction == FftDirection::forward)
+      return block_function(RealFft<T>{queue, shape, pass.options});
+    shape[pass.options.axes.back()] = pass.shape[pass.options.axes.back()];
+    return block_function(InverseRealFft<T>{queue, shape, pass.options});
+  };
+}
+
+/// The axes must be given, and not be negative.
+Operation transform(const FftJob& pass, bool is_double) {
+  std::vector<AxisUse> uses = same_axes(static_cast<int>(pass.shape.size()));
+  for (const int axis : pass.options.axes) uses[axis] = {};
+  const bool is_forward = pass.direction == FftDirection::forward;
+  return on_parts({.output_shape = is_forward ? pass.spectrum_shape() : pass.shape,
+                   .axes = uses,
+                   .plan = is_double ? transform_planner<double>(pass) : transform_planner<float>(pass),
+                   .in_place = !pass.is_real},
+                  !(pass.is_real && is_forward), !pass.is_real_inverse());
+}
+
+Operations stage(const FftJob& pass, bool input_is_complex, bool is_double) {
+  const bool is_forward = pass.direction == FftDirection::forward;
+  const Shape spectrum = pass.spectrum_shape();
+  Shape shifts(spectrum.size());
+  for (const int axis : pass.options.axes) {
+    const Index n = spectrum[axis];
+    const bool is_halved = pass.is_real && axis == pass.options.axes.back();
+    if (pass.is_centred && !is_halved) shifts[axis] = is_forward ? n / 2 : (n - n / 2) % n;
   }
-  return run_within(job.budget, queue, "fft", routes, scratch);
+  const bool moves = shifts != Shape(spectrum.size());
+  const bool widens = !input_is_complex && !(pass.is_real && is_forward);
+
+  Operations operations;
+  if (widens || (moves && !is_forward)) {
+    operations.push_back(
+        roll(spectrum, is_forward ? Shape{} : shifts, !widens, ComplexPart::both, is_double));
+  }
+  operations.push_back(transform(pass, is_double));
+  if ((moves && is_forward) || pass.part != ComplexPart::both) {
+    operations.push_back(roll(spectrum, is_forward ? shifts : Shape{}, true, pass.part, is_double));
+  }
+  return operations;
 }
 
 }  // namespace
 
-template <class T>
-Usage fft(Queue& queue, const FftJob& job, FftDirection direction, const Source<std::complex<T>>& input,
-          const Sink<std::complex<T>>& output) {
-  return transform<T>(queue, job, direction, input, output);
+Shape FftJob::spectrum_shape() const {
+  const Shape half = half_spectrum_shape(shape, options);
+  return is_real ? half : shape;
 }
 
-template <class T>
-Usage real_fft(Queue& queue, const FftJob& job, const Source<T>& input, const Sink<std::complex<T>>& output) {
-  return transform<T>(queue, job, FftDirection::forward, input, output);
+std::vector<AxisGroups> divisions(const FftJob& job) {
+  std::vector<int> axes = job.options.axes;
+  for (int& axis : axes) axis = normalize_axis(axis, static_cast<int>(job.shape.size()));
+  if (axes.empty()) {
+    axes.resize(job.shape.size());
+    std::iota(axes.begin(), axes.end(), 0);
+  }
+  // The first pass takes the last axes of this list: the halved one, then those with contiguous lines.
+  std::sort(axes.begin(), axes.end() - (job.is_real ? 1 : 0));
+
+  std::vector<AxisGroups> result;
+  for (auto first = axes.begin(); first != axes.end(); ++first) {
+    AxisGroups& groups = result.emplace_back(1, std::vector<int>(first, axes.end()));
+    for (auto axis = std::make_reverse_iterator(first); axis != axes.rend(); ++axis) {
+      if (job.shape[*axis] > 1) groups.push_back({*axis});
+    }
+  }
+  return result;
 }
 
-template <class T>
-Usage inverse_real_fft(Queue& queue, const FftJob& job, const Source<std::complex<T>>& input,
-                       const Sink<T>& output) {
-  return transform<T>(queue, job, FftDirection::inverse, input, output);
+std::vector<Operations> transform_stages(const FftJob& job, const AxisGroups& groups, bool input_is_complex,
+                                         bool is_double) {
+  std::vector<Operations> stages;
+  for (std::size_t done = 0; done < groups.size(); ++done) {
+    const std::size_t group = job.is_real_inverse() ? groups.size() - 1 - done : done;
+    FftJob pass = job;
+    pass.options.axes = groups[group];
+    pass.is_real = job.is_real && group == 0;
+    if (!pass.is_real) pass.shape = job.spectrum_shape();
+    if (done + 1 < groups.size()) pass.part = ComplexPart::both;
+    stages.push_back(stage(pass, input_is_complex || done > 0, is_double));
+  }
+  return stages;
 }
 
-#define CLKIT_INSTANTIATE(T, Complex)                                                                    \
-  template Usage fft(Queue&, const FftJob&, FftDirection, const Source<Complex>&, const Sink<Complex>&); \
-  template Usage real_fft(Queue&, const FftJob&, const Source<T>&, const Sink<Complex>&);                \
-  template Usage inverse_real_fft(Queue&, const FftJob&, const Source<Complex>&, const Sink<T>&)
-
-CLKIT_INSTANTIATE(float, std::complex<float>);
-CLKIT_INSTANTIATE(double, std::complex<double>);
+Usage fft(Queue& queue, const FftJob& job, const Port& input, const Port& output,
+          const PipelineOptions& options) {
+  const Shape spectrum = job.spectrum_shape();
+  const bool is_forward = job.direction == FftDirection::forward;
+  const Shape& expected = is_forward ? job.shape : spectrum;
+  if (input.shape != expected)
+    fail("fft: the input has shape {}, but {} is needed", to_string(input.shape), to_string(expected));
+  if (job.is_real_inverse() && job.part != ComplexPart::both) fail("fft: a real result has no parts");
+  if (job.is_real && is_forward && is_complex(input)) fail("fft: a real transform needs real input");
+  std::vector<Route> routes;
+  for (const AxisGroups& groups : divisions(job)) {
+    routes.emplace_back([&, groups](const MakeScratch& scratch) {
+      Passes passes;
+      add_passes(passes, input, transform_stages(job, groups, is_complex(input), options.is_double),
+                 groups.size() > 1 ? scratch(spectrum, working_type(true, options.is_double)) : Port{},
+                 output);
+      return passes;
+    });
+  }
+  return run_first_fitting(queue, routes, options);
+}
 
 }  // namespace clkit::stream

@@ -1,5 +1,5 @@
-// Slow, because most lengths compile kernels of their own: `test_fft [sweep]`. With CLKIT_SHARD=3/16 a process
-// takes every sixteenth length from the fourth on, so that several can run side by side.
+// Slow, because most lengths compile kernels of their own: `test_fft [sweep]`. With CLKIT_SHARD=3/16 a
+// process takes every sixteenth length from the fourth on, so that several can run side by side.
 
 #include <unistd.h>
 
@@ -20,7 +20,8 @@ namespace {
 std::vector<Index> own_share(const std::vector<Index>& lengths) {
   std::size_t first = 0;
   std::size_t step = 1;
-  if (const char* shard = std::getenv("CLKIT_SHARD")) REQUIRE(std::sscanf(shard, "%zu/%zu", &first, &step) == 2);
+  if (const char* shard = std::getenv("CLKIT_SHARD"))
+    REQUIRE(std::sscanf(shard, "%zu/%zu", &first, &step) == 2);
   REQUIRE(first < step);
   std::vector<Index> share;
   for (std::size_t i = first; i < lengths.size(); i += step) share.push_back(lengths[i]);
@@ -51,10 +52,14 @@ Lines chirped_line(Index n) {
   constexpr Index fine_count = 4096;
   std::vector<Exact> fine;
   std::vector<Exact> coarse;
-  const auto exact_root = [&](Index power) { return std::polar(1.L, -std::numbers::pi_v<long double> * power / n); };
+  const auto exact_root = [&](Index power) {
+    return std::polar(1.L, -std::numbers::pi_v<long double> * power / n);
+  };
   for (Index i = 0; i < fine_count; ++i) fine.push_back(exact_root(i));
   for (Index i = 0; i < 2 * n; i += fine_count) coarse.push_back(exact_root(i));
-  const auto root = [&](Index power) { return coarse[power % (2 * n) / fine_count] * fine[power % (2 * n) % fine_count]; };
+  const auto root = [&](Index power) {
+    return coarse[power % (2 * n) / fine_count] * fine[power % (2 * n) % fine_count];
+  };
   Index u = n * 382 / 1000;
   while (std::gcd(u, n) != 1) ++u;
   const auto power = [&](Index j) { return j * (j + n % 2) % (2 * n) * u; };
@@ -66,7 +71,8 @@ Lines chirped_line(Index n) {
   // A quadratic Gauss sum's phase is a multiple of pi / 4n, which rids it of rounding errors.
   const long double phase_step = std::numbers::pi_v<long double> / 4 / n;
   sum = std::polar(std::sqrt(1.L * n), std::round(std::arg(sum) / phase_step) * phase_step);
-  for (Index m = 0; m < n; ++m) line.spectrum[u * m % n] = sum * std::conj(root(power(m) + u * m % n * 2 * shift));
+  for (Index m = 0; m < n; ++m)
+    line.spectrum[u * m % n] = sum * std::conj(root(power(m) + u * m % n * 2 * shift));
   return line;
 }
 
@@ -84,8 +90,8 @@ Lines real_parts(Lines lines) {
 }
 
 template <class In, class Out>
-void check_plan(Queue& queue, BasicFft<In, Out> fft, const std::vector<Exact>& from, const std::vector<Exact>& to,
-                double tolerance) {
+void check_plan(Queue& queue, BasicFft<In, Out> fft, const std::vector<Exact>& from,
+                const std::vector<Exact>& to, double tolerance) {
   const Array<In> input{queue.context(), fft.input_shape()};
   queue.upload_blocks(input, [&](Index next, std::span<In> values) {
     for (In& value : values) {
@@ -104,8 +110,8 @@ void check_plan(Queue& queue, BasicFft<In, Out> fft, const std::vector<Exact>& f
 template <class T>
 void check_lines(Queue& queue, const Lines& lines, bool is_real, FftDirection direction) {
   const bool is_forward = direction == FftDirection::forward;
-  INFO("length " << lines.shape[1] << (is_real ? " real " : " complex ") << (sizeof(T) == 4 ? "float " : "double ")
-                 << (is_forward ? "forward" : "inverse"));
+  INFO("length " << lines.shape[1] << (is_real ? " real " : " complex ")
+                 << (sizeof(T) == 4 ? "float " : "double ") << (is_forward ? "forward" : "inverse"));
   const auto check = [&](auto fft) {
     check_plan(queue, std::move(fft), is_forward ? lines.signal : lines.spectrum,
                is_forward ? lines.spectrum : lines.signal, test::fft_tolerance<T>);
@@ -113,7 +119,8 @@ void check_lines(Queue& queue, const Lines& lines, bool is_real, FftDirection di
   const FftOptions options{.axes = {1}};
   try {
     if (!is_real) return check(Fft<T>{queue, lines.shape, direction, options});
-    is_forward ? check(RealFft<T>{queue, lines.shape, options}) : check(InverseRealFft<T>{queue, lines.shape, options});
+    is_forward ? check(RealFft<T>{queue, lines.shape, options})
+               : check(InverseRealFft<T>{queue, lines.shape, options});
   } catch (const std::exception& error) {
     FAIL_CHECK(error.what());
   }
@@ -155,8 +162,8 @@ TEST_CASE("the sweep's long lines have the spectra it expects") {
 TEST_CASE("every length to 300", "[.sweep]") { sweep(every_length(1, 300)); }
 
 TEST_CASE("longer lines, smooth and prime, to 2^24", "[.sweep]") {
-  sweep({1 << 24, 16'777'213, 10'000'000, 4'782'969, 2 * 1'000'003, 1 << 20, 510'510, 371'293, 65'537, 30'030, 16'807,
-         8192, 4099, 4096, 3000, 1009});
+  sweep({1 << 24, 16'777'213, 10'000'000, 4'782'969, 2 * 1'000'003, 1 << 20, 510'510, 371'293, 65'537, 30'030,
+         16'807, 8192, 4099, 4096, 3000, 1009});
 }
 
 TEST_CASE("every real length from 2040 to 2100", "[.sweep]") {
@@ -171,7 +178,8 @@ TEST_CASE("every real length from 2040 to 2100", "[.sweep]") {
 TEST_CASE("memory levels off over 300 shapes", "[.many-shapes]") {
   Queue queue{Context{}};
   const auto bytes_after = [&](Index first, Index last) {
-    for (Index n = first; n <= last; ++n) check_lines<float>(queue, noisy_lines(n), false, FftDirection::forward);
+    for (Index n = first; n <= last; ++n)
+      check_lines<float>(queue, noisy_lines(n), false, FftDirection::forward);
     return resident_bytes();
   };
   const Index first = bytes_after(1, 1);

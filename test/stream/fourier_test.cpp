@@ -13,15 +13,31 @@ using Complex = std::complex<float>;
 namespace {
 
 template <class In, class Out>
-using Job = std::function<stream::Usage(Queue&, const stream::Budget&, const stream::Source<In>&,
+using Job = std::function<stream::Usage(Queue&, const stream::PipelineOptions&, const stream::Source<In>&,
                                         const stream::Sink<Out>&)>;
+
+template <class T>
+stream::Port reading(const Shape& shape, const stream::Source<T>& source) {
+  const auto read = [=](Index position, std::span<std::byte> bytes) {
+    source(position / Index{sizeof(T)}, {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)});
+  };
+  return {.shape = shape, .type = io::stored_type_of<T>(), .read = read};
+}
+
+template <class T>
+stream::Port writing(const Shape& shape, const stream::Sink<T>& sink) {
+  const auto write = [=](Index position, std::span<const std::byte> bytes) {
+    sink(position / Index{sizeof(T)}, {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)});
+  };
+  return {.shape = shape, .type = io::stored_type_of<T>(), .write = write};
+}
 
 /// What the job's refusal of one byte says that it needs. It must not have touched its data.
 template <class In, class Out>
 Index bytes_needed(Queue& queue, const Job<In, Out>& job) {
-  const auto untouchable = [](Index, auto) { FAIL("a refused job read or wrote"); };
+  const auto untouchable = [](Index, auto) { throw std::logic_error("a refused job read or wrote"); };
   try {
-    job(queue, {.bytes = 1}, untouchable, untouchable);
+    job(queue, {.budget = {1}}, untouchable, untouchable);
   } catch (const Error& error) {
     const std::string message = error.what();
     return std::stoll(message.substr(message.find("needs ") + 6));
@@ -30,12 +46,12 @@ Index bytes_needed(Queue& queue, const Job<In, Out>& job) {
   return 0;
 }
 
-/// Runs the job under budgets from the least that it accepts until it takes one block.
+/// Runs the job under budgets from the least that it accepts until most is left unused.
 template <class In, class Out, class Expected>
 std::vector<stream::Usage> check_budgets(Queue& queue, const std::vector<In>& input,
                                          const std::vector<Expected>& expected, const Job<In, Out>& job) {
   std::vector<stream::Usage> usages;
-  for (Index bytes = bytes_needed(queue, job); usages.empty() || usages.back().blocks > 1;
+  for (Index bytes = bytes_needed(queue, job); usages.empty() || bytes < 4 * usages.back().peak_bytes;
        bytes += bytes / 2) {
     CAPTURE(bytes);
     const Index idle_bytes = queue.context().memory_use().bytes;
@@ -50,7 +66,7 @@ std::vector<stream::Usage> check_budgets(Queue& queue, const std::vector<In>& in
       written += std::ssize(values);
       stream::to_memory<Out>(output)(first, values);
     };
-    usages.push_back(job(queue, {.bytes = bytes}, read, write));
+    usages.push_back(job(queue, {.budget = {bytes}}, read, write));
     CHECK(test::relative_error(output, expected) < 1e-6);
     CHECK(written == std::ssize(expected));
     CHECK(most_bytes <= usages.back().peak_bytes);
@@ -79,7 +95,7 @@ TEST_CASE("complex transforms give the same result in slabs, in lines, and throu
   const auto values = test::noise<Complex>(element_count(shape), 1);
   const auto usages = check_budgets<Complex, Complex>(
       queue, values, test::dft(values, shape, {}, -1), [&](Queue& on, auto budget, auto input, auto output) {
-        return stream::fft(on, {.shape = shape, .budget = budget}, FftDirection::forward, input, output);
+        return stream::fft(on, {shape}, reading(shape, input), writing(shape, output), budget);
       });
   std::set<Index> passes;
   for (const stream::Usage& usage : usages) passes.insert(usage.passes);
@@ -93,16 +109,17 @@ TEST_CASE("real transforms go there and back in slabs, with the spectrum centred
   const auto values = test::noise<float>(element_count(shape), 2);
   const auto spectrum =
       centred(test::lower_half(test::dft(values, shape, {}, -1), shape, -1), half_spectrum_shape(shape));
-  constexpr auto order = stream::SpectrumOrder::centred;
-  check_budgets<float, Complex>(queue, values, spectrum,
-                                [&](Queue& on, auto budget, auto input, auto output) {
-                                  return stream::real_fft(on, {shape, {}, order, budget}, input, output);
-                                });
-  check_budgets<Complex, float>(
-      queue, {spectrum.begin(), spectrum.end()}, values,
-      [&](Queue& on, auto budget, auto input, auto output) {
-        return stream::inverse_real_fft(on, {shape, {}, order, budget}, input, output);
+  const Shape half = half_spectrum_shape(shape);
+  check_budgets<float, Complex>(
+      queue, values, spectrum, [&](Queue& on, auto budget, auto input, auto output) {
+        return stream::fft(on, {.shape = shape, .is_real = true, .is_centred = true}, reading(shape, input),
+                           writing(half, output), budget);
       });
+  check_budgets<Complex, float>(queue, {spectrum.begin(), spectrum.end()}, values,
+                                [&](Queue& on, auto budget, auto input, auto output) {
+                                  return stream::fft(on, {shape, FftDirection::inverse, {}, true, true},
+                                                     reading(half, input), writing(shape, output), budget);
+                                });
 }
 
 TEST_CASE("filters and power spectra use the whole box's wavenumbers in every slab") {
@@ -117,7 +134,8 @@ TEST_CASE("filters and power spectra use the whole box's wavenumbers in every sl
     }
     check_budgets<float, float>(
         queue, values, expected, [&](Queue& on, auto budget, auto input, auto output) {
-          return stream::filter(on, {.box = box, .budget = budget}, Window::tophat, radii, input, output);
+          return stream::filter(on, {box}, Window::tophat, radii, reading(box.shape, input),
+                                writing({std::ssize(expected)}, output), budget);
         });
   }
 
@@ -126,7 +144,7 @@ TEST_CASE("filters and power spectra use the whole box's wavenumbers in every sl
       queue, values, std::vector<float>{}, [&](Queue& on, auto budget, auto input, auto) {
         std::vector<PowerBin> bins;
         const stream::Usage usage =
-            stream::power_spectrum(on, {.box = box, .budget = budget}, edges, input, bins);
+            stream::power_spectrum(on, {box}, edges, reading(box.shape, input), bins, budget);
         test::check_bins(bins, values, box, edges, 2e-6);
         return usage;
       });
@@ -140,8 +158,9 @@ TEST_CASE("an array above the device's allocation limit is split") {
   const auto values = test::noise<float>(element_count(box.shape), 4);
   std::vector<float> output(values.size());
   const auto filter = [&](const PeriodicBox& of, const stream::Budget& budget) {
-    return stream::filter(queue, {.box = of, .budget = budget}, Window::tophat, {4},
-                          stream::from_memory<float>(values), stream::to_memory<float>(output));
+    return stream::filter(queue, {of}, Window::tophat, {4},
+                          reading(of.shape, stream::from_memory<float>(values)),
+                          writing(of.shape, stream::to_memory<float>(output)), {.budget = budget});
   };
   CHECK(filter(box, {}).scratch_file_bytes == 0);
   CHECK(test::relative_error(output, test::filtered(values, box, Window::tophat, 4)) < 1e-6);
@@ -171,7 +190,8 @@ TEST_CASE("convolution gives the same result in tiles, in every mode") {
   whole(queue, queue.upload(values, shape), expected);
   const auto usages = check_budgets<float, float>(
       queue, values, queue.download(expected), [&](Queue& on, auto budget, auto input, auto output) {
-        return stream::convolve<float>(on, shape, positive, kernel_shape, options, input, output, budget);
+        return stream::convolve<float>(on, positive, kernel_shape, options, reading(shape, input),
+                                       writing(expected.shape(), output), budget);
       });
   CHECK(usages.front().blocks > 2);
 }

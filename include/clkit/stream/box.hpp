@@ -2,25 +2,27 @@
 
 #include "clkit/ops/box_filter.hpp"
 #include "clkit/ops/power_spectrum.hpp"
-#include "clkit/stream/budget.hpp"
-#include "clkit/stream/elements.hpp"
+#include "clkit/stream/pipeline.hpp"
 
-// Filters and power spectra of periodic boxes in slabs. Only one line of each axis has to fit.
+// Filters and power spectra of periodic boxes, in slabs if need be: only one line of each axis has to fit.
+// They throw NotFinite if the field holds NaN or infinity.
 namespace clkit::stream {
+
+class NotFinite : public Error {
+ public:
+  NotFinite() : Error("the field has values that are not finite, or that overflow its transform") {}
+};
 
 struct BoxJob {
   PeriodicBox box;
   FftEngine engine = FftEngine::fused;
-  Budget budget = {};
 };
 
 /// The output holds one field for each radius, one after the other.
-template <class T>
 Usage filter(Queue& queue, const BoxJob& job, Window window, const std::vector<double>& radii,
-             const Source<T>& input, const Sink<T>& output);
+             const Port& input, const Port& output, const PipelineOptions& options = {});
 
-template <class T>
-Usage power_spectrum(Queue& queue, const BoxJob& job, const std::vector<double>& edges,
-                     const Source<T>& input, std::vector<PowerBin>& bins);
+Usage power_spectrum(Queue& queue, const BoxJob& job, const std::vector<double>& edges, const Port& input,
+                     std::vector<PowerBin>& bins, const PipelineOptions& options = {});
 
 }  // namespace clkit::stream

@@ -1,22 +1,19 @@
 #pragma once
 
 #include "clkit/ops/convolution.hpp"
-#include "clkit/ops/gaussian_smoothing.hpp"
-#include "clkit/stream/budget.hpp"
-#include "clkit/stream/elements.hpp"
+#include "clkit/stream/pipeline.hpp"
 
 namespace clkit::stream {
 
-/// Convolution, a few planes at a time, or in overlapping tiles if one plane is too large. A tile of twice
-/// the kernel's extent has to fit.
+/// Convolution a few planes at a time, or in overlapping tiles: only a tile of about three times the kernel's
+/// extents has to fit. T is the type of the result, and real input will do for a complex one.
 template <class T>
-Usage convolve(Queue& queue, const Shape& shape, std::span<const T> kernel, const Shape& kernel_shape,
-               const ConvolutionOptions& options, const Source<T>& input, const Sink<T>& output,
-               const Budget& budget = {});
+Usage convolve(Queue& queue, std::span<const T> kernel, const Shape& kernel_shape,
+               const ConvolutionOptions& settings, const Port& input, const Port& output,
+               const PipelineOptions& options = {});
 
-/// GaussianSmoothing, a few planes at a time. One plane has to fit.
-template <class T>
-Usage smooth(Queue& queue, const Shape& shape, const Covariance& kernel, const SmoothingOptions& options,
-             const Source<T>& input, const Sink<T>& output, const Budget& budget = {});
+/// How a pipeline can cut a Convolution's arrays as they are: into tiles only in the mode `same`.
+std::vector<AxisUse> convolution_axes(const Shape& shape, const Shape& kernel_shape,
+                                      const ConvolutionOptions& settings);
 
 }  // namespace clkit::stream
