@@ -14,6 +14,9 @@ void declare_commands(Options program) {
   add_sigma_clip(program);
   add_beam(program);
   add_convolve(program);
+  add_fft(program);
+  add_filter(program);
+  add_power_spectrum(program);
   add_gradient(program);
   add_divergence(program);
   add_scale(program);

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "clkit/io/wcs.hpp"
-#include "clkit/ops/convolution.hpp"
+#include "clkit/stream/convolution.hpp"
 #include "commands.hpp"
-#include "step.hpp"
+#include "fourier_step.hpp"
 
 namespace clkit::cli {
 namespace {
@@ -62,20 +62,32 @@ class ConvolveCommand final : public StepCommand {
         kernel.naming_errors([&] { return convolution_shape(input.shape, kernel.shape, settings_); });
     kernel_ = read_whole<double>(reader);
     check_values(kernel);
-    if (input.header.contains("BMAJ") || input.header.beam_table()) {
-      job.report().add_notice(input.name +
-                              ": the beam cards and unit are copied as they are; 'clkit beam' updates them");
+    note_stale_beam(job, input);
+    Step step{{input.name, shape,
+               input.naming_errors([&] { return shifted_header(input, kernel.shape, settings_); })}};
+    step.whole = [this, kernel, shape, &job](const Data& from, const Data& to) {
+      run_stream_job(job, from, to, shape, [&](Queue& queue, const auto&... rest) {
+        return job.in_precision([&]<class T>(T) {
+          return stream::convolve<T>(queue, taps<T>(), kernel.shape, settings_, rest...);
+        });
+      });
+    };
+    // Blocks can be shared with other commands as long as the budget need not count the host's kernel.
+    if (kernel_.size() <= 1 << 14) {
+      step.axes = stream::convolution_axes(input.shape, kernel.shape, settings_);
+      step.plan = planner(job, [this, kernel]<class T>(T, Queue& queue, const Shape& block_shape) {
+        return [plan = Convolution<T>{queue, block_shape, taps<T>(), kernel.shape, settings_}](
+                   Queue& on, const stream::Block& block) mutable {
+          plan(on, block.input<T>(), block.output<T>());
+        };
+      });
     }
-    return {{input.name, shape,
-             input.naming_errors([&] { return shifted_header(input, kernel.shape, settings_); })},
-            stream::same_axes(input.rank(), static_cast<int>(without_leading_ones(kernel.shape).size())),
-            planner(job, [this, kernel]<class T>(T, Queue& queue, const Shape& block_shape) {
-              const std::vector<T> taps(kernel_.begin(), kernel_.end());
-              return [plan = Convolution<T>{queue, block_shape, taps, kernel.shape, settings_}](
-                         Queue& on, const stream::Block& block) mutable {
-                plan(on, block.input<T>(), block.output<T>());
-              };
-            })};
+    return step;
+  }
+
+  template <class T>
+  [[nodiscard]] std::vector<T> taps() const {
+    return {kernel_.begin(), kernel_.end()};
   }
 
   // The plan would refuse these too, but only once the device is open.

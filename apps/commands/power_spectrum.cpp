@@ -1,0 +1,90 @@
+#include "clkit/stream/box.hpp"
+#include "commands.hpp"
+#include "fourier_step.hpp"
+
+namespace clkit::cli {
+namespace {
+
+std::string as_csv(const std::vector<PowerBin>& bins) {
+  std::string text = "k_low,k_high,count,k,power,delta_squared";
+  for (const auto& [k_low, k_high, count, k, power, delta_squared] : bins)
+    text += fmt::format("\n{},{},{},{},{},{}", k_low, k_high, count, k, power, delta_squared);
+  return text;
+}
+
+std::vector<Record> as_records(const std::vector<PowerBin>& bins) {
+  std::vector<Record> records;
+  records.reserve(bins.size());
+  for (const auto& [k_low, k_high, count, k, power, delta_squared] : bins) {
+    records.push_back({{"k_low", k_low},
+                       {"k_high", k_high},
+                       {"count", count},
+                       {"k", k},
+                       {"power", power},
+                       {"delta_squared", delta_squared}});
+  }
+  return records;
+}
+
+class PowerSpectrumCommand final : public StepCommand {
+  void declare(Options& options) override {
+    lengths_.declare(options);
+    options.add("--bins", "N", "How many (default: one for each shell of modes, or with --log ten a decade)",
+                store(binning_.count, [](const std::string& text) { return to_integer(text, 1, 1 << 20); }));
+    options.add("--k-min", "K", "The first edge (default: half the lowest wavenumber)",
+                store(binning_.k_min, to_finite));
+    options.add("--k-max", "K", "The last edge (default: just above the Nyquist wavenumber)",
+                store(binning_.k_max, to_finite));
+    options.flag("--log", "Space the edges evenly in log k", binning_.logarithmic);
+    options.add("--edges", "K,K[,K...]|@FILE", "All edges, in place of those four options",
+                [this](const std::string& text) {
+                  store_numbers(edges_)(text);
+                  require_bin_edges(edges_);
+                });
+    declare_engine(options, engine_);
+  }
+
+  void check_usage() const override {
+    if (!edges_.empty() && (binning_.count || binning_.k_min || binning_.k_max || binning_.logarithmic))
+      throw UsageError("--edges takes the place of --bins, --k-min, --k-max and --log");
+  }
+
+  [[nodiscard]] Product product() const override { return Product::table; }
+
+  Step plan(Job& job, const ArrayInfo& input) override {
+    const stream::BoxJob box_job{lengths_.box_of(job, input), engine_};
+    const std::vector<double> edges =
+        !edges_.empty() ? edges_ : input.naming_errors([&] { return bin_edges(box_job.box, binning_); });
+    return {.output = input, .whole = [=, &job](const Data& from, const Data& to) {
+              std::vector<PowerBin> bins;
+              run_stream_job(
+                  job, from, {}, {},
+                  [&](Queue& queue, const stream::Port& field, const stream::Port&, const auto& options) {
+                    try {
+                      return stream::power_spectrum(queue, box_job, edges, field.part(0, box_job.box.shape),
+                                                    bins, options);
+                    } catch (const stream::NotFinite& error) {
+                      input.refuse(error.what());
+                    }
+                  });
+              if (job.report().json) job.report().add({"bins", as_records(bins)});
+              to.table ? to.table->write(as_csv(bins) + '\n') : job.report().add_line(as_csv(bins));
+            }};
+  }
+
+  BoxLengths lengths_;
+  BinOptions binning_;
+  std::vector<double> edges_;
+  FftEngine engine_ = FftEngine::fused;
+};
+
+}  // namespace
+
+void add_power_spectrum(Options program) {
+  add_step_command(
+      program.command("power-spectrum", "The power spectrum of a periodic box in bins of |k|, as CSV",
+                      "power-spectrum density.npy --box 300 --log -o spectrum.csv"),
+      std::make_shared<PowerSpectrumCommand>());
+}
+
+}  // namespace clkit::cli

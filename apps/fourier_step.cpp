@@ -1,0 +1,54 @@
+#include "fourier_step.hpp"
+
+#include "clkit/stream/files.hpp"
+
+namespace clkit::cli {
+
+void run_stream_job(Job& job, const Data& input, const Data& output, const Shape& output_shape,
+                    const StreamJob& work) {
+  const bool reads_complex = input.reader && input.reader->info().type.kind == io::NumberKind::complex;
+  const stream::Port from = job.in_precision([&]<class T>(T) {
+    return reads_complex ? stream::input_from<std::complex<T>>(*input.reader, job.queue().device())
+                         : input.input_port(job);
+  });
+  const stream::Port to = output.writer ? stream::output_to(*output.writer, output_shape) : output.store;
+  job.budget();  // frees the blocks of earlier steps
+  job.record(
+      work(job.queue(), from, to,
+           {job.uses_double(), job.whole_budget(), std::bind_front(&Progress::update, &job.progress())}));
+}
+
+void note_stale_beam(Job& job, const ArrayInfo& input) {
+  if (!input.header.contains("BMAJ") && !input.header.beam_table()) return;
+  job.report().add_notice(input.name,
+                          "the beam cards and unit are copied as they are; 'clkit beam' updates them");
+}
+
+void BoxLengths::declare(Options& options) {
+  const auto to_length = [](const std::string& text) {
+    const double length = to_finite(text);
+    PeriodicBox{{1}, {length}}.validate();
+    return length;
+  };
+  options
+      .add("--box", "L[,L...]", "The length of every side of the box, or of each, in any one unit",
+           store_list(lengths_, to_length))
+      .required();
+}
+
+PeriodicBox BoxLengths::box_of(Job& job, const ArrayInfo& input) const {
+  PeriodicBox box{input.shape, lengths_};
+  if (lengths_.size() != input.shape.size()) std::erase(box.shape, 1);
+  if (box.shape.empty()) box.shape = {1};
+  if (lengths_.size() == 1) box.lengths.resize(box.shape.size(), lengths_[0]);
+  input.naming_errors([&] { box.validate(); });
+  if (lengths_.size() == 1 && box.shape != Shape(box.shape.size(), box.shape[0])) {
+    job.report().add_notice(
+        input.name,
+        fmt::format("every side of shape {} is taken to be {} long; --box also takes a length for each axis",
+                    to_string(box.shape), lengths_[0]));
+  }
+  return box;
+}
+
+}  // namespace clkit::cli
