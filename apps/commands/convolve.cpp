@@ -43,9 +43,9 @@ class ConvolveCommand final : public StepCommand {
                 {{"propagate", propagate}, {"interpolate", interpolate}, {"zero", zero}})
         .defaults_to("propagate");
     options.add(
-        "--origin", "Y,X", "The kernel sample that lands on the output pixel (default: length / 2)",
+        "--origin", "[[Z,]Y,]X", "The kernel sample that lands on the output pixel (default: length / 2)",
         store_list(settings_.origin, [](const std::string& text) { return to_integer(text, 0, 1 << 30); }));
-    options.flag("--correlate", "Do not flip the kernel", settings_.correlate);
+    options.flag("--correlate", "Do not flip the kernel, but conjugate it", settings_.correlate);
     options.flag("--normalize", "Divide the kernel by its sum", settings_.normalize);
     declare_engine(options, settings_.engine);
   }
@@ -55,28 +55,31 @@ class ConvolveCommand final : public StepCommand {
       throw UsageError("--origin needs --mode same or circular");
   }
 
+  [[nodiscard]] bool takes_complex() const override { return true; }
+
   Step plan(Job& job, const ArrayInfo& input) override {
-    io::Reader& reader = job.open_auxiliary(kernel_path_);
-    const ArrayInfo kernel = array_info(reader);
-    const Shape shape =
-        kernel.naming_errors([&] { return convolution_shape(input.shape, kernel.shape, settings_); });
-    kernel_ = read_whole<double>(reader);
-    check_values(kernel);
+    if (numbers_.empty()) read_kernel(*io::open_reader(kernel_path_), input);
+    if (!kernel_.is_complex) job.open_auxiliary(kernel_path_);  // for its notices
+    const Shape shape = result_shape(input);
     note_stale_beam(job, input);
+    const bool is_complex = input.is_complex || kernel_.is_complex;
     Step step{{input.name, shape,
-               input.naming_errors([&] { return shifted_header(input, kernel.shape, settings_); })}};
-    step.whole = [this, kernel, shape, &job](const Data& from, const Data& to) {
+               input.naming_errors([&] { return shifted_header(input, kernel_.shape, settings_); }),
+               is_complex}};
+    step.whole = [this, shape, is_complex, &job](const Data& from, const Data& to) {
       run_stream_job(job, from, to, shape, [&](Queue& queue, const auto&... rest) {
-        return job.in_precision([&]<class T>(T) {
-          return stream::convolve<T>(queue, taps<T>(), kernel.shape, settings_, rest...);
-        });
+        const auto convolve = [&]<class T>(T) {
+          return stream::convolve<T>(queue, taps<T>(), kernel_.shape, settings_, rest...);
+        };
+        return job.in_precision(
+            [&]<class T>(T) { return is_complex ? convolve(std::complex<T>{}) : convolve(T{}); });
       });
     };
     // Blocks can be shared with other commands as long as the budget need not count the host's kernel.
-    if (kernel_.size() <= 1 << 14) {
-      step.axes = stream::convolution_axes(input.shape, kernel.shape, settings_);
-      step.plan = planner(job, [this, kernel]<class T>(T, Queue& queue, const Shape& block_shape) {
-        return [plan = Convolution<T>{queue, block_shape, taps<T>(), kernel.shape, settings_}](
+    if (!is_complex && numbers_.size() <= 1 << 14) {
+      step.axes = stream::convolution_axes(input.shape, kernel_.shape, settings_);
+      step.plan = planner(job, [this]<class T>(T, Queue& queue, const Shape& block_shape) {
+        return [plan = Convolution<T>{queue, block_shape, taps<T>(), kernel_.shape, settings_}](
                    Queue& on, const stream::Block& block) mutable {
           plan(on, block.input<T>(), block.output<T>());
         };
@@ -85,28 +88,57 @@ class ConvolveCommand final : public StepCommand {
     return step;
   }
 
+  [[nodiscard]] Shape result_shape(const ArrayInfo& input) const {
+    return kernel_.naming_errors([&] { return convolution_shape(input.shape, kernel_.shape, settings_); });
+  }
+
+  void read_kernel(io::Reader& reader, const ArrayInfo& input) {
+    kernel_ = array_info(reader);
+    std::ignore = result_shape(input);  // so that swapped operands are refused before a whole cube is read
+    const Index count = element_count(kernel_.shape);
+    numbers_.resize(kernel_.is_complex ? 2 * count : count);
+    reader.read_numbers(0, count, numbers_.data());
+    check_values();
+  }
+
+  [[nodiscard]] std::complex<double> tap(std::size_t number) const {
+    return kernel_.is_complex ? std::complex{numbers_[2 * number], numbers_[2 * number + 1]}
+                              : numbers_[number];
+  }
+
   template <class T>
   [[nodiscard]] std::vector<T> taps() const {
-    return {kernel_.begin(), kernel_.end()};
+    if constexpr (std::is_floating_point_v<T>) {
+      return {numbers_.begin(), numbers_.end()};
+    } else {
+      std::vector<T> values(element_count(kernel_.shape));
+      for (std::size_t number = 0; number < values.size(); ++number)
+        values[number] = static_cast<T>(tap(number));
+      return values;
+    }
   }
 
   // The plan would refuse these too, but only once the device is open.
-  void check_values(const ArrayInfo& kernel) const {
-    double sum = 0;
-    for (const double tap : kernel_) {
-      if (std::isfinite(tap)) {
-        sum += tap;
+  void check_values() const {
+    const bool interpolates = settings_.nan == NanTreatment::interpolate;
+    std::complex<double> sum = 0;
+    for (Index number = 0, count = element_count(kernel_.shape); number < count; ++number) {
+      const std::complex<double> value = tap(number);
+      if (std::isfinite(value.real()) && std::isfinite(value.imag())) {
+        sum += value;
+        if (interpolates && value.imag() != 0) kernel_.refuse("a complex kernel cannot interpolate");
       } else if (settings_.nan == NanTreatment::propagate) {
-        kernel.refuse("the kernel has values that are not finite");
+        kernel_.refuse("the kernel has values that are not finite");
       }
     }
-    if (sum == 0 && (settings_.normalize || settings_.nan == NanTreatment::interpolate)) {
-      kernel.refuse("the kernel's sum is 0, so it can neither be normalised nor interpolate");
+    if (sum == 0. && (settings_.normalize || interpolates)) {
+      kernel_.refuse("the kernel's sum is 0, so it can neither be normalised nor interpolate");
     }
   }
 
   std::string kernel_path_;
-  std::vector<double> kernel_;
+  ArrayInfo kernel_;
+  std::vector<double> numbers_;  // of the kernel: two for each complex tap
   ConvolutionOptions settings_;
 };
 

@@ -141,5 +141,7 @@ Usage convolve(Queue& queue, std::span<const T> kernel, const Shape& kernel_shap
 
 CLKIT_INSTANTIATE(float);
 CLKIT_INSTANTIATE(double);
+CLKIT_INSTANTIATE(std::complex<float>);
+CLKIT_INSTANTIATE(std::complex<double>);
 
 }  // namespace clkit::stream

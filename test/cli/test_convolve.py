@@ -1,22 +1,24 @@
 import numpy as np
 import pytest
 from astropy.convolution import convolve_fft
+from astropy.wcs import WCS
 from scipy import ndimage, signal
-from support import assert_close, noise
+from support import assert_close, noise, sky_image
 
 # All parities, and kernels smaller than, equal to and larger than the image.
 SIZES = [((21, 30), (5, 4)), ((20, 31), (6, 7)), ((19, 18), (19, 18)), ((9, 10), (22, 23))]
 
 
 def direct(image, kernel, mode, origin=None):
-    image, kernel = image.astype(float), kernel.astype(float)
+    image, kernel = image + np.zeros(1), kernel + np.zeros(1)
     if mode in ("full", "valid"):
         return signal.convolve(image, kernel, mode, method="direct")
     centre = origin or [length // 2 for length in kernel.shape]
     if mode == "same":
         full = direct(image, kernel, "full")
         return full[tuple(slice(c, c + length) for c, length in zip(centre, image.shape, strict=True))]
-    return sum(tap * np.roll(image, np.subtract(j, centre), (0, 1)) for j, tap in np.ndenumerate(kernel))
+    axes = tuple(range(image.ndim))
+    return sum(tap * np.roll(image, np.subtract(j, centre), axes) for j, tap in np.ndenumerate(kernel))
 
 
 @pytest.mark.parametrize("mode", ["same", "full", "valid", "circular"])
@@ -87,6 +89,50 @@ def test_interpolation_leaves_wide_holes_empty(clkit):
     assert_close(result, convolve_fft(image.astype(float), kernel.astype(float), min_wt=1e-4), 1e-5)
 
 
+@pytest.mark.parametrize("mode", ["same", "full", "valid", "circular"])
+@pytest.mark.parametrize(
+    "shape, kernel_shape", [((30011,), (8,)), ((150, 131), (5, 4)), ((29, 30, 31), (2, 3, 4))]
+)
+def test_tiles_join_without_seams(clkit, shape, kernel_shape, mode):
+    values, kernel = noise(*shape), noise(*kernel_shape)
+    values.flat[[0, 9000]] = np.nan
+    options = ["--mode", mode, "--memory", "64K", "-o", "out.npy"]
+    usage = clkit.report("convolve", values, kernel, *options)["streaming"]
+    assert usage["blocks"] > 2 and usage["peak_bytes"] <= 65536
+    assert_close(np.load("out.npy"), direct(values, kernel, mode))
+
+
+@pytest.mark.parametrize("mode", ["same", "circular"])
+def test_tiles_with_an_origin_in_a_corner(clkit, mode):
+    image, kernel = noise(150, 131), noise(5, 4)
+    options = ["--mode", mode, "--correlate", "--origin", "0,3", "--memory", "64K"]
+    expected = direct(image, kernel[::-1, ::-1], mode, (4, 0))
+    assert_close(clkit.array("convolve", image, kernel, *options), expected)
+
+
+def test_tiles_pad_unsigned_fits_with_zeros(clkit):
+    counts, kernel = (1000 * np.abs(noise(150, 131))).astype(np.uint16), noise(5, 4)
+    image = sky_image(counts)
+    pixels, header = clkit.image("convolve", image, kernel, "--mode", "full", "--memory", "64K")
+    assert_close(pixels, direct(counts, kernel, "full"))
+    assert WCS(header).pixel_to_world(2, 2) == WCS(image.header).pixel_to_world(0, 0)
+
+
+@pytest.mark.parametrize("budget", ["64K", "1G"])
+@pytest.mark.parametrize("complex_image, complex_kernel", [(True, True), (True, False), (False, True)])
+def test_complex_values(clkit, complex_image, complex_kernel, budget):
+    line = noise(9001) + (1j * noise(9001, seed=1) if complex_image else 0)
+    kernel = noise(8) + (1j * noise(8, seed=1) if complex_kernel else 0)
+    result = clkit.array("convolve", line, kernel, "--correlate", "--mode", "full", "--memory", budget)
+    assert result.dtype == np.complex64
+    assert_close(result, direct(line, kernel[::-1].conj(), "full"))
+
+
+def test_a_kernel_too_large_for_the_budget(clkit):
+    message = clkit.refusal("convolve", noise(150, 131), noise(130, 130), "--memory", "64K", "-o", "out.npy")
+    assert "needs" in message and "65536" in message
+
+
 def test_axes_of_length_one_cost_nothing(clkit):
     def work(image):
         report = clkit.report("convolve", image, noise(15, 15), "-o", "out.npy", "--force", "--profile")
@@ -108,6 +154,8 @@ def test_axes_of_length_one_cost_nothing(clkit):
         (noise(3, 3), "--origin 1,3", "origin"),
         (np.float32([[1, -1]]), "--normalize", "sum"),
         (np.float32([[1, np.nan]]), "", "not finite"),
+        (np.complex64([[1, 1j]]), "--nan interpolate", "complex"),
+        (noise(0, 3), "", "empty"),
     ],
 )
 def test_impossible_kernels(clkit, kernel, options, cause):
