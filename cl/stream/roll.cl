@@ -24,24 +24,38 @@ INLINE real amplitude(complex_value z) {
   return square > 1e-30f && square < 1e38f ? sqrt(square) : hypot(z.x, z.y);
 }
 
-// `axes` holds each one's extent and shift, the last axis first. Both views are contiguous lines.
-kernel void roll(CK_VIEW(const given_value, from), CK_VIEW(RESULT, to), global const long2* axes, int rank) {
+typedef struct {
+  long extent;
+  long stored_extent;  // less on the halved axis of a half spectrum, which is the first to be mirrored
+  long shift;
+  long is_mirrored;
+} roll_axis;
+
+// The last axis comes first in `axes`. Both views are contiguous lines.
+kernel void roll(CK_VIEW(const given_value, from), CK_VIEW(RESULT, to), global const roll_axis* axes,
+                 int rank) {
   const long end = min((long)(get_global_id(0) + 1) * RUN, CK_WIDTH(to));
   for (long first = get_global_id(0) * RUN, count; first < end; first += count) {
     count = end - first;
     long source = 0;
     long rest = first;
     long stride = 1;
-    for (int axis = 0; axis < rank; ++axis) {
-      const long extent = axes[axis].x;
-      const long index = rest % extent;
-      const long origin = index - axes[axis].y + (index < axes[axis].y ? extent : 0);
-      if (axis == 0) count = min(count, extent - max(index, origin));
-      source += origin * stride;
-      stride *= extent;
-      rest /= extent;
+    bool is_missing = false;  // from a half spectrum, which has its conjugate at minus its index
+    for (int n = 0; n < rank; ++n) {
+      const roll_axis axis = axes[n];
+      const long index = rest % axis.extent;
+      const long origin = index - axis.shift + (index < axis.shift ? axis.extent : 0);
+      is_missing = is_missing || origin >= axis.stored_extent;
+      if (n == 0)
+        count =
+            min(count, min(axis.extent - index, (is_missing ? axis.extent : axis.stored_extent) - origin));
+      source += (is_missing && axis.is_mirrored && origin > 0 ? axis.extent - origin : origin) * stride;
+      stride *= axis.stored_extent;
+      rest /= axis.extent;
     }
+    const long step = is_missing && axes[0].is_mirrored ? -1 : 1;
+    const complex_value signs = {1, is_missing ? -1 : 1};
     for (long i = 0; i < count; ++i)
-      to[to_layout.offset + first + i] = PART(WIDENED(from[from_layout.offset + source + i]));
+      to[to_layout.offset + first + i] = PART(signs * WIDENED(from[from_layout.offset + source + i * step]));
   }
 }

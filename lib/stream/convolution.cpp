@@ -73,7 +73,8 @@ Operations convolution(const Shape& shape, bool input_is_complex, std::span<cons
   };
   Operations operations;
   if (is_complex && !input_is_complex)
-    operations.push_back(roll(shape, {}, false, ComplexPart::both, std::is_same_v<T, std::complex<double>>));
+    operations.push_back(
+        roll({.shape = shape, .from_complex = false}, std::is_same_v<T, std::complex<double>>));
   operations.push_back(on_parts({convolution_shape(shape, kernel_shape, settings),
                                  convolution_axes(shape, kernel_shape, settings), plan},
                                 is_complex, is_complex));

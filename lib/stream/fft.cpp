@@ -50,17 +50,20 @@ Operations stage(const FftJob& pass, bool input_is_complex, bool is_double) {
     if (pass.is_centred && !is_halved) shifts[axis] = is_forward ? n / 2 : (n - n / 2) % n;
   }
   const bool moves = shifts != Shape(spectrum.size());
-  const bool widens = !input_is_complex && !(pass.is_real && is_forward);
+  const bool takes_part = pass.part != ComplexPart::both;
 
+  if (is_forward && !pass.is_real && !input_is_complex) {  // half of the spectrum mirrors the rest
+    FftJob half = pass;
+    half.is_real = true;
+    return {transform(half, is_double),
+            roll({spectrum, shifts, true, pass.part, pass.options.axes}, is_double)};
+  }
   Operations operations;
-  if (widens || (moves && !is_forward)) {
-    operations.push_back(
-        roll(spectrum, is_forward ? Shape{} : shifts, !widens, ComplexPart::both, is_double));
-  }
+  if (!is_forward && (moves || !input_is_complex))
+    operations.push_back(roll({spectrum, shifts, input_is_complex}, is_double));
   operations.push_back(transform(pass, is_double));
-  if ((moves && is_forward) || pass.part != ComplexPart::both) {
-    operations.push_back(roll(spectrum, is_forward ? shifts : Shape{}, true, pass.part, is_double));
-  }
+  if ((is_forward && moves) || takes_part)
+    operations.push_back(roll({spectrum, is_forward ? shifts : Shape{}, true, pass.part}, is_double));
   return operations;
 }
 

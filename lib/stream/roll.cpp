@@ -6,17 +6,27 @@
 namespace clkit::stream {
 namespace {
 
-/// The kernel's `axes`. One that does not move joins the one before it, which makes runs long.
-Shape merged_axes(const Shape& shape, const Shape& shifts) {
-  Shape axes;
-  Index inner = 1;
-  for (Index axis = std::ssize(shape) - 1; axis >= 0; --axis) {
-    if (shifts[axis] == 0 && axis > 0) {
-      inner *= shape[axis];
-      continue;
+/// roll_axis of cl/stream/roll.cl.
+struct KernelAxis {
+  Index extent;
+  Index stored_extent;
+  Index shift;
+  Index is_mirrored;
+};
+
+bool is_mirrored(const Roll& spec, int axis) { return std::ranges::count(spec.mirrored_axes, axis) > 0; }
+bool stays(const Roll& spec, int axis) { return spec.shifts[axis] == 0 && !is_mirrored(spec, axis); }
+
+/// The last axis first. Neighbours that stay as they are become one, which makes runs long.
+std::vector<KernelAxis> kernel_axes(const Roll& spec, const Shape& input) {
+  std::vector<KernelAxis> axes;
+  for (int axis = static_cast<int>(input.size()) - 1; axis >= 0; --axis) {
+    if (!axes.empty() && stays(spec, axis) && stays(spec, axis + 1)) {
+      axes.back().extent = axes.back().stored_extent *= input[axis];
+    } else {
+      axes.push_back({stays(spec, axis) ? input[axis] : spec.shape[axis], input[axis], spec.shifts[axis],
+                      is_mirrored(spec, axis)});
     }
-    axes.insert(axes.end(), {shape[axis] * inner, shifts[axis] * inner});
-    inner = 1;
   }
   return axes;
 }
@@ -25,32 +35,32 @@ RawView as_line(const RawView& view) { return view.with(view.layout.reshaped({vi
 
 }  // namespace
 
-Operation roll(const Shape& shape, Shape shifts, bool from_complex, ComplexPart part, bool is_double) {
+Operation roll(Roll spec, bool is_double) {
   static constexpr std::array functions{"both", "real_part", "imaginary_part", "amplitude", "power", "phase"};
-  const bool to_complex = part == ComplexPart::both;
-  const char* const label = !to_complex ? "take part" : from_complex ? "shift" : "to complex";
-  shifts.resize(shape.size());
+  const bool to_complex = spec.part == ComplexPart::both;
+  const int rank = static_cast<int>(spec.shape.size());
+  spec.shifts.resize(rank);
   const auto plan = [=](Queue& queue, const Shape& block_shape) -> BlockFunction {
-    const Index run = queue.device().kind == DeviceKind::cpu ? 256 : 1;
+    const Index run = queue.device().kind == DeviceKind::cpu ? 512 : 1;
     const Defines defines = lane_defines(queue.device(), is_double, 1) +
-                            Defines{{"FROM_COMPLEX", from_complex},
+                            Defines{{"FROM_COMPLEX", spec.from_complex},
                                     {"RUN", run},
-                                    {"PART", functions[static_cast<int>(part)]},
+                                    {"PART", functions[static_cast<int>(spec.part)]},
                                     {"RESULT", to_complex ? "complex_value" : "real"}};
     const auto kernel = std::make_shared<Kernel<RawView, RawView, cl_mem, cl_int>>(
-        queue.context(), KernelSpec{embedded("stream/roll.cl"), "roll", defines, label});
-    const Shape merged = merged_axes(block_shape, shifts);
-    const View<Index> axes = queue.upload(merged, {std::ssize(merged) / 2, 2});
+        queue.context(), KernelSpec{embedded("stream/roll.cl"), "roll", defines, "rearrange"});
+    const std::vector<KernelAxis> on_host = kernel_axes(spec, block_shape);
+    const View<KernelAxis> axes = queue.upload(on_host, {std::ssize(on_host)});
     return [=](Queue& on, const Block& block) {
       (*kernel)(on, {.items = {ceil_div(block.outputs[0].layout.size(), run)}}, as_line(block.inputs[0]),
-                as_line(block.outputs[0]), axes.native(), static_cast<cl_int>(axes.extent(0)));
+                as_line(block.outputs[0]), axes.native(), static_cast<cl_int>(axes.size()));
     };
   };
-  std::vector<AxisUse> uses = same_axes(static_cast<int>(shape.size()));
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shifts[axis] != 0) uses[axis] = {};
+  std::vector<AxisUse> uses = same_axes(rank);
+  for (int axis = 0; axis < rank; ++axis) {
+    if (!stays(spec, axis)) uses[axis] = {};
   }
-  return on_parts({shape, uses, plan}, from_complex, to_complex);
+  return on_parts({spec.shape, uses, plan}, spec.from_complex, to_complex);
 }
 
 }  // namespace clkit::stream

@@ -4,8 +4,17 @@
 
 namespace clkit::stream {
 
-/// Moves element i of each axis to (i + shift) mod extent, and keeps one part of it or makes it complex.
-/// Shifts are from 0 to the extent less one; empty: all 0.
-Operation roll(const Shape& shape, Shape shifts, bool from_complex, ComplexPart part, bool is_double);
+/// A copy that moves element i of each axis to (i + shift) mod extent.
+struct Roll {
+  Shape shape;        ///< Of the result.
+  Shape shifts = {};  ///< From 0 to the extent less one. Empty: all 0.
+  bool from_complex = true;
+  ComplexPart part = ComplexPart::both;
+  /// If there are any, the input is the half spectrum of a real array over these axes, in rising order, and
+  /// the result is the whole.
+  std::vector<int> mirrored_axes = {};
+};
+
+Operation roll(Roll spec, bool is_double);
 
 }  // namespace clkit::stream
