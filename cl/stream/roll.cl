@@ -1,5 +1,5 @@
-// Copies real or complex values, rolled as by numpy.roll. PART names one of the functions below, which
-// gives a RESULT. A work-item takes RUN elements.
+// Copies real or complex values, rolled as by numpy.roll. A work-item takes RUN elements. The result is
+// complex, and LANES is 1, unless PART names one of the functions below.
 
 #include "runtime/lanes.cl"
 
@@ -13,15 +13,34 @@ typedef real given_value;
 #define WIDENED(value) (complex_value)(value, 0)
 #endif
 
-INLINE complex_value both(complex_value z) { return z; }
-INLINE real real_part(complex_value z) { return z.x; }
-INLINE real imaginary_part(complex_value z) { return z.y; }
-INLINE real power(complex_value z) { return z.x * z.x + z.y * z.y; }
-INLINE real phase(complex_value z) { return atan2(z.y, z.x); }
-// hypot() is slow, and needed only where the squares leave the range of float.
-INLINE real amplitude(complex_value z) {
-  const real square = power(z);
-  return square > 1e-30f && square < 1e38f ? sqrt(square) : hypot(z.x, z.y);
+INLINE lane real_part(lane x, lane y) { return x; }
+INLINE lane imaginary_part(lane x, lane y) { return y; }
+INLINE lane amplitude(lane x, lane y) { return hypot(x, y); }
+INLINE lane power(lane x, lane y) { return x * x + y * y; }
+INLINE lane phase(lane x, lane y) { return atan2(y, x); }
+
+#ifdef PART
+typedef real result_value;
+#else
+typedef complex_value result_value;
+#endif
+
+INLINE void copy_run(global const given_value* from, long step, real imaginary_sign, global result_value* to,
+                     long count) {
+  for (long first = 0; first < count; first += LANES) {
+#ifdef PART
+    lane_values x, y;
+    UNROLLED (i, LANES) {
+      const complex_value value = from[min(first + i, count - 1) * step];
+      x.each[i] = value.x;
+      y.each[i] = value.y;
+    }
+    const lane_values parts = {PART(x.all, imaginary_sign * y.all)};
+    UNROLLED (i, LANES) to[min(first + i, count - 1)] = parts.each[i];
+#else
+    to[first] = WIDENED(from[first * step]) * (complex_value)(1, imaginary_sign);
+#endif
+  }
 }
 
 typedef struct {
@@ -32,7 +51,7 @@ typedef struct {
 } roll_axis;
 
 // The last axis comes first in `axes`. Both views are contiguous lines.
-kernel void roll(CK_VIEW(const given_value, from), CK_VIEW(RESULT, to), global const roll_axis* axes,
+kernel void roll(CK_VIEW(const given_value, from), CK_VIEW(result_value, to), global const roll_axis* axes,
                  int rank) {
   const long end = min((long)(get_global_id(0) + 1) * RUN, CK_WIDTH(to));
   for (long first = get_global_id(0) * RUN, count; first < end; first += count) {
@@ -53,9 +72,7 @@ kernel void roll(CK_VIEW(const given_value, from), CK_VIEW(RESULT, to), global c
       stride *= axis.stored_extent;
       rest /= axis.extent;
     }
-    const long step = is_missing && axes[0].is_mirrored ? -1 : 1;
-    const complex_value signs = {1, is_missing ? -1 : 1};
-    for (long i = 0; i < count; ++i)
-      to[to_layout.offset + first + i] = PART(signs * WIDENED(from[from_layout.offset + source + i * step]));
+    copy_run(from + from_layout.offset + source, is_missing && axes[0].is_mirrored ? -1 : 1,
+             is_missing ? -1 : 1, to + to_layout.offset + first, count);
   }
 }

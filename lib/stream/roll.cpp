@@ -36,17 +36,18 @@ RawView as_line(const RawView& view) { return view.with(view.layout.reshaped({vi
 }  // namespace
 
 Operation roll(Roll spec, bool is_double) {
-  static constexpr std::array functions{"both", "real_part", "imaginary_part", "amplitude", "power", "phase"};
+  static constexpr std::array functions{"", "real_part", "imaginary_part", "amplitude", "power", "phase"};
   const bool to_complex = spec.part == ComplexPart::both;
   const int rank = static_cast<int>(spec.shape.size());
   spec.shifts.resize(rank);
   const auto plan = [=](Queue& queue, const Shape& block_shape) -> BlockFunction {
     const Index run = queue.device().kind == DeviceKind::cpu ? 512 : 1;
-    const Defines defines = lane_defines(queue.device(), is_double, 1) +
-                            Defines{{"FROM_COMPLEX", spec.from_complex},
-                                    {"RUN", run},
-                                    {"PART", functions[static_cast<int>(spec.part)]},
-                                    {"RESULT", to_complex ? "complex_value" : "real"}};
+    const int lanes = to_complex  ? 1
+                      : is_double ? queue.device().lanes<double>()
+                                  : queue.device().lanes<float>();
+    Defines defines = lane_defines(queue.device(), is_double, lanes) +
+                      Defines{{"FROM_COMPLEX", spec.from_complex}, {"RUN", run}};
+    if (!to_complex) defines.emplace_back("PART", functions[static_cast<int>(spec.part)]);
     const auto kernel = std::make_shared<Kernel<RawView, RawView, cl_mem, cl_int>>(
         queue.context(), KernelSpec{embedded("stream/roll.cl"), "roll", defines, "rearrange"});
     const std::vector<KernelAxis> on_host = kernel_axes(spec, block_shape);
