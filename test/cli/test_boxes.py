@@ -9,10 +9,10 @@ from astropy.wcs import WCS
 from scipy import ndimage, special
 from support import assert_close, noise, sky_image
 
-FIELD = 1 + noise(15, 24, 40)  # the lengths of test_fft.py
+FIELD = 1 + noise(21, 21, 40)  # the lengths of test_fft.py
 SIDES = (31, 52, 70)
 BOX = ["--box", "31,52,70"]
-BUDGETS = [(), ("--memory", "64K"), ("--memory", "200K")]
+BUDGETS = [(), ("--memory", "64K"), ("--memory", "240K")]
 WINDOWS = {
     "tophat": lambda x: special.spherical_jn(0, x) + special.spherical_jn(2, x),
     "sharp-k": lambda x: 0.413566994 * x <= 1,
@@ -71,7 +71,7 @@ def test_many_radii_share_one_forward_transform(clkit):
 def test_an_image_keeps_its_shape_and_coordinates(clkit):
     image = sky_image(FIELD[None, :1], BUNIT="K")
     pixels, header = clkit.image("filter", image, "--box", "52,70", "--window", "tophat", "--radius", "4,5")
-    assert pixels.shape == (2, 1, 1, 24, 40) and header["BUNIT"] == "K"
+    assert pixels.shape == (2, 1, 1, 21, 40) and header["BUNIT"] == "K"
     assert_close(pixels[1, 0, 0], filtered(FIELD[0], (52, 70), "tophat", 5))
     assert WCS(header).celestial.pixel_to_world(3, 4) == WCS(image.header).celestial.pixel_to_world(3, 4)
 
@@ -90,6 +90,14 @@ def test_one_length_serves_every_side(clkit, field):
     table = read_table(result.stdout)
     assert len(table) == 7 and table["count"][0] == 0
     check_spectrum(table, field, [50] * field.ndim)
+
+
+def test_clfft_agrees_or_refuses(clkit):
+    line, options = FIELD[0, 0], ["--box", 50, "--engine", "clfft"]
+    result = clkit.array("filter", line, *options, "--window", "tophat", "--radius", 4)
+    assert_close(result, filtered(line, [50], "tophat", 4))
+    check_spectrum(read_table(clkit.run("power-spectrum", line, *options).stdout), line, [50])
+    assert "length 17" in clkit.refusal("power-spectrum", line[:17], *options)
 
 
 def test_the_file_and_the_report_hold_the_same_bins(clkit):

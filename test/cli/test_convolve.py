@@ -69,10 +69,11 @@ def test_clfft_gives_the_same_answer(clkit):
     assert_close(clkit.array("convolve", image, kernel, "--engine", "clfft"), direct(image, kernel, "same"))
 
 
-def test_one_nan_spoils_only_its_window(clkit):
+@pytest.mark.parametrize("engine", ["fused", "clfft"])  # which sum directly, and transform
+def test_one_nan_spoils_only_its_window(clkit, engine):
     line, kernel = noise(149), noise(21)
     line[70] = np.nan
-    result = clkit.array("convolve", line, kernel)
+    result = clkit.array("convolve", line, kernel, "--engine", engine)
     assert np.isnan(result).sum() == 21
     assert_close(result, direct(line, kernel, "same"))
     assert_close(
@@ -108,6 +109,18 @@ def test_tiles_with_an_origin_in_a_corner(clkit, mode):
     options = ["--mode", mode, "--correlate", "--origin", "0,3", "--memory", "64K"]
     expected = direct(image, kernel[::-1, ::-1], mode, (4, 0))
     assert_close(clkit.array("convolve", image, kernel, *options), expected)
+
+
+@pytest.mark.parametrize("budget", ["64K", "400K"])
+def test_tiles_in_a_chain_interpolate_as_whole_planes_do(clkit, budget):
+    image, kernel = 5 + noise(150, 131), 1 + np.abs(noise(5, 4))
+    image[::37, ::2] = np.nan
+    smooth = ["convolve", kernel, "--mode", "circular", "--nan", "interpolate", "--normalize"]
+    result = clkit.array(
+        "scale", image, "--by", 2, "then", *smooth, "then", "scale", "--by", 3, "--memory", budget
+    )
+    weight = direct(np.isfinite(image), kernel, "circular")
+    assert_close(result, 6 * direct(np.nan_to_num(image), kernel, "circular") / weight)
 
 
 def test_tiles_pad_unsigned_fits_with_zeros(clkit):

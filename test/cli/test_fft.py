@@ -1,10 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 from astropy.wcs import WCS
 from support import noise, sky_image
 
 # Each new length costs a compile, so most tests share this shape. It exceeds the least --memory.
-SHAPE = (15, 24, 40)
+SHAPE = (21, 21, 40)
 CUBE = noise(*SHAPE)
 COMPLEX_CUBE = CUBE + 1j * noise(*SHAPE, seed=1)
 BUDGETS = [(), ("--memory", "64K")]
@@ -29,7 +31,7 @@ def test_norms_in_both_directions(clkit, norm, budget):
 
 
 @pytest.mark.parametrize("budget", BUDGETS)
-@pytest.mark.parametrize("axes", [(0,), (-1, 0), (1, 2)])
+@pytest.mark.parametrize("axes", [(0,), (-1, 0), (1, 2), (1, 0)])
 def test_axes_and_shift(clkit, axes, budget):
     options = ["--axes=" + ",".join(map(str, axes)), "--shift", *budget]
     spectrum = np.fft.fftshift(np.fft.fftn(wide(CUBE), axes=axes), axes)
@@ -58,10 +60,20 @@ def test_awkward_lengths(clkit, shape):
     assert_same(clkit.array("fft", values), np.fft.fftn(wide(values)))
 
 
-@pytest.mark.parametrize("length", [2049, 2098])
+@pytest.mark.parametrize("length", range(2040, 2101) if "CLKIT_ALL_LENGTHS" in os.environ else [2098])
 def test_awkward_real_lengths(clkit, length):
     values = noise(length)
     assert_same(clkit.array("fft", values, "--real"), np.fft.rfft(wide(values)))
+
+
+def test_memory_levels_off_over_many_shapes(clkit):
+    names = [f"{rows}.npy" for rows in range(600, 300, -1)]
+    for name in names:
+        np.save(name, np.ones((int(name[:3]), 40), np.complex64))
+    command = ["fft", "--axes", "1", "-o", "out/", "--force"]
+    clkit.run(*command, *names)  # the compiler's memory is not the data's
+    assert clkit.peak_memory(*command, *names) - clkit.peak_memory(*command, *names[:30]) < 8 << 20
+    assert_same(np.load("out/301.npy"), np.fft.fft(np.ones((301, 40))))
 
 
 def test_stored_types(clkit):
@@ -96,7 +108,7 @@ def test_a_spectrum_has_frequencies_in_place_of_the_sky(clkit):
     _, header = clkit.image("fft", cube, "--axes", "1,2", "--real", "--shift", "--part", "amplitude")
     assert header["OBJECT"] == "M31" and not {"BUNIT", "BMAJ", "CTYPE1", "CTYPE2"} & set(header)
     corner = WCS(header).wcs_pix2world([[3, 0, 0]], 0)[0]
-    np.testing.assert_allclose(corner, [3 / 40, -0.5, 1.399e9])
+    np.testing.assert_allclose(corner, [3 / 40, -10 / 21, 1.399e9])
 
 
 @pytest.mark.parametrize("budget", [*BUDGETS, ("--memory", "600K")])
