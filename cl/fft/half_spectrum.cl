@@ -9,19 +9,36 @@
 // exp(-i pi k / LENGTH); the table follows the stages' twiddles.
 INLINE clane half_twiddle(const fft_pass* pass, int k) { return spread(pass->twiddles[LENGTH + k]); }
 
-// Gives twice the bins; the host halves the scale.
+// Twice the bins k and LENGTH - k; the host halves the scale.
+INLINE void untangle(const fft_pass* pass, local const clane* slot, int k, clane* low_bin, clane* high_bin) {
+  const clane low = slot[place_of_bin(k, LENGTH)];
+  const clane high = conjugate(slot[k == 0 ? 0 : place_of_bin(LENGTH - k, LENGTH)]);
+  const clane even = plus(low, high);
+  const clane odd = times(times_minus_i(minus(low, high)), half_twiddle(pass, k));
+  *low_bin = plus(even, odd);
+  *high_bin = conjugate(minus(even, odd));
+}
+
+// Turns that every work-item has. Stored in one go, they share their addressing.
+#define JOINT_TURNS (UNROLLS_TURNS && !BUFFERED ? BIN_PAIRS / LINE_THREADS : 0)
+
 INLINE void give_half_spectrum(const fft_pass* pass, local clane* buffer, int own) {
   slot_end end;
   open_end(&end, pass, buffer, first_slot(DEST_ACROSS) + own, false);
+#if JOINT_TURNS > 0
+  const int share = share_of_line(DEST_ACROSS);
+  clane low[JOINT_TURNS], high[JOINT_TURNS];
+  UNROLLED (turn, JOINT_TURNS)
+    untangle(pass, end.buffer, share + turn * LINE_THREADS, &low[turn], &high[turn]);
+  give_values(pass, &end, low, JOINT_TURNS, share, LINE_THREADS, 0, 0);
+  give_values(pass, &end, high, JOINT_TURNS, LENGTH - share, -LINE_THREADS, 0, 0);
+#endif
   FOR_EACH_SHARE (k, BIN_PAIRS, DEST_ACROSS) {
+    if (turn < JOINT_TURNS) continue;
     const int place = place_of_bin(k, LENGTH);
-    const int partner = DEST_PLACE(LENGTH - k);
-    const clane low = end.buffer[place];
-    const clane high = conjugate(end.buffer[k == 0 ? 0 : partner]);
-    const clane even = plus(low, high);
-    const clane odd = times(times_minus_i(minus(low, high)), half_twiddle(pass, k));
-    clane bins[2] = {plus(even, odd), conjugate(minus(even, odd))};
-    give_values(pass, &end, bins, 2, k, LENGTH - 2 * k, place, partner - place);
+    clane bins[2];
+    untangle(pass, end.buffer, k, &bins[0], &bins[1]);
+    give_values(pass, &end, bins, 2, k, LENGTH - 2 * k, place, DEST_PLACE(LENGTH - k) - place);
   }
 }
 

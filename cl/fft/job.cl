@@ -10,6 +10,9 @@
 #define HALF 3
 #define HERMITIAN 4
 
+#define SOURCE_SAMPLES (SOURCE_FORMAT == PAIRS ? 2 : 1)  // In a value.
+#define DEST_SAMPLES (DEST_FORMAT == PAIRS ? 2 : 1)
+
 // SOURCE_TWINS and DEST_TWINS: see Twins.
 #define SAMPLES 1
 #define LINES 2
@@ -132,3 +135,14 @@ INLINE cursor open_line(const fft_pass* pass, const fft_side* side, int line, in
 }
 
 INLINE bool has_sample(const cursor* at, int n) { return (uint)(n - at->first) < (uint)at->count; }
+
+// The sample stride of a plain line. Mostly the compiler knows it, and folds it into each access.
+INLINE long plain_stride(const fft_side* side, bool across, int twins) {
+  return twins == LINES ? 2 : across ? side->sample_stride : 1;
+}
+
+// How far sample n + step lies from sample n.
+INLINE long distance_to_next(int n, int step, long stride, int twins) {
+  if (twins != SAMPLES) return step * stride;
+  return step % 2 == 0 ? step / 2 * stride : SPACED(n + step, stride, true) - SPACED(n, stride, true);
+}

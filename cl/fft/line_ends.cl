@@ -25,7 +25,7 @@ INLINE void take_values(const fft_pass* pass, const slot_end* end, clane* values
   UNROLLED (i, count) values[i] = end->buffer[place + i * place_step];
 #else
   if (is_plain_source(pass, end->lines, SOURCE_VALUES)) {
-    UNROLLED (i, count) values[i] = spread(read_plain(pass, end->lines, first + i * step));
+    read_plain(pass, end->lines, values, count, first, step);
   } else {
     UNROLLED (i, count) values[i] = spread(read_value(pass, end->lines, first + i * step));
   }
@@ -46,7 +46,7 @@ INLINE void give_values(const fft_pass* pass, const slot_end* end, clane* values
   UNROLLED (i, count) end->buffer[place + i * place_step] = values[i];
 #else
   if (is_plain_dest(pass, end->lines)) {
-    UNROLLED (i, count) write_plain(pass, end->lines, first + i * step, (real2)(values[i].re, values[i].im));
+    write_plain(pass, end->lines, values, count, first, step);
   } else {
     UNROLLED (i, count) write_value(pass, end->lines, first + i * step, (real2)(values[i].re, values[i].im));
   }

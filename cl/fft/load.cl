@@ -38,28 +38,33 @@ INLINE real2 read_value(const fft_pass* pass, const cursor* line, int n) {
 
 // Whether values 0 ... count - 1 can be read with read_plain().
 INLINE bool is_plain_source(const fft_pass* pass, const cursor* line, int count) {
-  const bool in_pairs = SOURCE_FORMAT == PAIRS;
-  const bool wraps = SOURCE_WRAPS && line->count < (in_pairs ? 2 : 1) * count;
-  const bool has_whole_pairs = !in_pairs || (line->address | line->first | line->count) % 2 == 0;
-  return SOURCE_FORMAT != HERMITIAN && !wraps &&
-         (SOURCE_ACROSS || (pass->job->source.sample_stride == 1 && has_whole_pairs));
+  const fft_side* side = &pass->job->source;
+  const bool wraps = SOURCE_WRAPS && line->count < SOURCE_SAMPLES * count;
+  const bool splits_pairs =
+      SOURCE_FORMAT == PAIRS && !SOURCE_ACROSS && (line->address | line->first | line->count) % 2 != 0;
+  return SOURCE_FORMAT != HERMITIAN && !wraps && !splits_pairs &&
+         side->sample_stride == plain_stride(side, SOURCE_ACROSS, SOURCE_TWINS);
 }
 
-INLINE real2 read_plain(const fft_pass* pass, const cursor* line, int n) {
-  global const source_element* start = pass->source + line->address;
-  const long stride = SOURCE_ACROSS ? pass->job->source.sample_stride : 1;
-#define SAMPLE(n)                                                                          \
-  (SOURCE_WRAPS || has_sample(line, n) ? start[SPACED(n, stride, SOURCE_TWINS == SAMPLES)] \
-                                       : (source_element)0)
-#if SOURCE_FORMAT == PAIRS
-  if (SOURCE_ACROSS) return (real2)(SAMPLE(2 * n), SAMPLE(2 * n + 1));
-  return SOURCE_WRAPS || has_sample(line, 2 * n) ? ((global const real2*)start)[n] : (real2)0;
+// Values first, first + step, ...
+INLINE void read_plain(const fft_pass* pass, const cursor* line, clane* values, int count, int first,
+                       int step) {
+  const long stride = plain_stride(&pass->job->source, SOURCE_ACROSS, SOURCE_TWINS);
+  global const source_element* at =
+      pass->source + line->address + SPACED(first * SOURCE_SAMPLES, stride, SOURCE_TWINS == SAMPLES);
+#define IF_PRESENT(n, sample) (SOURCE_WRAPS || has_sample(line, n) ? (sample) : 0)
+  UNROLLED (i, count) {
+    const int n = (first + i * step) * SOURCE_SAMPLES;
+#if SOURCE_FORMAT == PAIRS && SOURCE_ACROSS
+    values[i] = make_complex(IF_PRESENT(n, *at), IF_PRESENT(n + 1, at[stride]));
 #elif SOURCE_FORMAT == REAL_PART
-  return (real2)(SAMPLE(n), 0);
+    values[i] = make_complex(IF_PRESENT(n, *at), 0);
 #else
-  return SAMPLE(n);
+    values[i] = spread(IF_PRESENT(n, *(global const real2*)at));
 #endif
-#undef SAMPLE
+    at += distance_to_next(n, step * SOURCE_SAMPLES, stride, SOURCE_TWINS);
+  }
+#undef IF_PRESENT
 }
 
 // One NaN would spoil a whole transform. The data run zeroes such gaps and notes that it met them; the

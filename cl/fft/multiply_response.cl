@@ -33,7 +33,11 @@ INLINE void middle_hook(const fft_pass* pass, clane* values, int count, int line
   frequency[fast_axis] = fast.all / (real)fast_length;
   lane gains[MAX_RADIX];
   UNROLLED (i, count) {
-    frequency[RESPONSE_AXIS] = signed_bin(first_bin + i * bin_step, length) * bin_width;
+    // The bins spread evenly over the line, so only the middle one's sign is open.
+    const real bin = 2 * i + 1 == count
+                         ? signed_bin(first_bin + i * bin_step, length)
+                         : (real)first_bin + (real)(i * bin_step - (2 * i >= count ? length : 0));
+    frequency[RESPONSE_AXIS] = bin * bin_width;
     gains[i] = response(job->parameters, frequency);
   }
 

@@ -34,21 +34,29 @@ INLINE void write_value(const fft_pass* pass, const cursor* line, int n, real2 v
 
 // Whether the line can be written with write_plain().
 INLINE bool is_plain_dest(const fft_pass* pass, const cursor* line) {
-  const bool has_whole_pairs = DEST_FORMAT != PAIRS || (line->address | line->first | line->count) % 2 == 0;
-  return !reweights(pass) && (DEST_ACROSS || (pass->job->dest.sample_stride == 1 && has_whole_pairs));
+  const fft_side* side = &pass->job->dest;
+  const bool splits_pairs =
+      DEST_FORMAT == PAIRS && !DEST_ACROSS && (line->address | line->first | line->count) % 2 != 0;
+  return !reweights(pass) && !splits_pairs &&
+         side->sample_stride == plain_stride(side, DEST_ACROSS, DEST_TWINS);
 }
 
-INLINE void write_plain(const fft_pass* pass, const cursor* line, int n, real2 value) {
-  global dest_element* start = pass->dest + line->address;
-  const long stride = DEST_ACROSS ? pass->job->dest.sample_stride : 1;
-#if DEST_FORMAT == PAIRS && !DEST_ACROSS
-  if (has_sample(line, 2 * n)) ((global real2*)start)[n] = value;
-#elif DEST_FORMAT == PAIRS
-  if (has_sample(line, 2 * n)) start[2 * n * stride] = value.x;
-  if (has_sample(line, 2 * n + 1)) start[(2 * n + 1) * stride] = value.y;
-#elif DEST_FORMAT == REAL_PART
-  if (has_sample(line, n)) start[n * stride] = value.x;
+#if LANES == 1
+// Values first, first + step, ...
+INLINE void write_plain(const fft_pass* pass, const cursor* line, const clane* values, int count, int first,
+                        int step) {
+  const long stride = plain_stride(&pass->job->dest, DEST_ACROSS, DEST_TWINS);
+  global dest_element* at =
+      pass->dest + line->address + SPACED(first * DEST_SAMPLES, stride, DEST_TWINS == SAMPLES);
+  UNROLLED (i, count) {
+    const int n = (first + i * step) * DEST_SAMPLES;
+#if DEST_FORMAT == REAL_PART || (DEST_FORMAT == PAIRS && DEST_ACROSS)
+    if (has_sample(line, n)) *at = values[i].re;
+    if (DEST_FORMAT == PAIRS && has_sample(line, n + 1)) at[stride] = values[i].im;
 #else
-  if (has_sample(line, n)) start[SPACED(n, stride, DEST_TWINS == SAMPLES)] = value;
+    if (has_sample(line, n)) *(global real2*)at = (real2)(values[i].re, values[i].im);
 #endif
+    at += distance_to_next(n, step * DEST_SAMPLES, stride, DEST_TWINS);
+  }
 }
+#endif

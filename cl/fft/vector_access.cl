@@ -9,9 +9,6 @@
 
 #if BUFFERED
 
-#define SOURCE_SAMPLES (SOURCE_FORMAT == PAIRS ? 2 : 1)  // In a value.
-#define DEST_SAMPLES (DEST_FORMAT == PAIRS ? 2 : 1)
-
 // A range of a line's values.
 typedef struct {
   int first;
