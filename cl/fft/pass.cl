@@ -137,18 +137,24 @@ INLINE void run_stage(const fft_pass* pass, progress* at, bool forward, bool inv
     if (!(is_first)) SYNC();              \
     if (!is_idle) call;                   \
   }
-#define FORWARD_STAGE(number)                  \
-  STEP(FORWARD&& number < STAGES, number == 0, \
+#define FORWARD_STAGE(number)                     \
+  STEP(FORWARD && (number < STAGES), number == 0, \
        run_stage(pass, &at, true, INVERSE && number == STAGES - 1, STAGE(number)))
-#define INVERSE_STAGE(number)                                                                       \
-  STEP(INVERSE&& number<STAGES - FORWARD, PARTS> 1 ? number == 0                                    \
-                                                   : number == STAGES - 1 && SOURCE_FORMAT != HALF, \
+#define INVERSE_NEEDS_NO_SYNC(number) \
+  (PARTS > 1 ? number == 0 : number == STAGES - 1 && SOURCE_FORMAT != HALF)
+#define INVERSE_STAGE(number)                                                 \
+  STEP(INVERSE && (number < STAGES - FORWARD), INVERSE_NEEDS_NO_SYNC(number), \
        run_stage(pass, &at, false, true, STAGE(number)))
 
 INLINE void transform_slot(const fft_pass* pass, local clane* buffer, int own, bool is_idle) {
   progress at;
   at.buffer = buffer;
   at.own_slot = own;
+  // NVIDIA's compiler loses a part if the queue starts out undefined, although no such value is ever used.
+  if (PARTS > 1 && !FORWARD) {
+    UNROLLED (turn, TURNS(OUTER_BUTTERFLIES))
+      UNROLLED (i, RADIX_0) at.waiting[turn][i] = make_complex(0, 0);
+  }
   STEP(SOURCE_FORMAT == HALF, true, take_half_spectrum(pass, buffer, own));
   FORWARD_STAGE(0);
   ROLLED

@@ -29,7 +29,7 @@ struct Splitter {
                                            .across = across,
                                            .lines = inner > 1 ? inner : Index{1} << 30,
                                            .values = values,
-                                           .transforms = is_chirped && is_last ? 2 : 1});
+                                           .inverse = is_chirped && is_last});
     if (!shape) return INFINITY;
     return shape->cost * (is_chirped && !is_last ? 2 : 1);
   }

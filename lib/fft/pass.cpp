@@ -8,6 +8,9 @@
 namespace clkit {
 namespace {
 
+// Enough to share out the cost of finding a line.
+constexpr int pointwise_values_an_item = 8;
+
 template <class T>
 void push_job(RawKernel& kernel, const KernelGeometry& geometry, const std::array<double, 9>& reals) {
   struct {
@@ -99,7 +102,8 @@ PassDemand PassSpec::demand() const {
           .values = values,
           .in_twins = in_twins,
           .needs_whole_line = source.format == Format::half || dest.format == Format::half,
-          .transforms = forward && inverse ? 2 : 1};
+          .forward = forward,
+          .inverse = inverse};
 }
 
 Pass::Pass(Queue& queue, PassSpec spec) : spec_(std::move(spec)) {
@@ -135,6 +139,7 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                                    : include(spec_.response) + include("fft/multiply_response.cl");
   }
   if (spec_.length == 0) {
+    defines.emplace_back("VALUES_AN_ITEM", pointwise_values_an_item);
     return {{"fft hooks", hooks + include("fft/pointwise.cl")}, "fft_pointwise", defines, spec_.label};
   }
 
@@ -214,9 +219,10 @@ PassLaunch Pass::plan_slab(const Lines& source, const Lines& dest, const std::ve
                               arguments.weight_scale, arguments.min_weight};
   std::copy_backward(arguments.parameters.begin(), arguments.parameters.end(), reals.end());
 
-  const Range items = spec_.length == 0 ? Range{dest.samples(), lines, outermost * outer * middle}
-                                        : Range{ceil_div(lines, shape_.lines()) * kernel_.group_size(),
-                                                middle, outermost * outer};
+  const Range items =
+      spec_.length == 0
+          ? Range{ceil_div(dest.samples(), pointwise_values_an_item), lines, outermost * outer * middle}
+          : Range{ceil_div(lines, shape_.lines()) * kernel_.group_size(), middle, outermost * outer};
   // The host cannot know whether a weights run has work, and mostly it has none.
   const Index bytes = arguments.gate.run == Run::weights
                           ? 0

@@ -98,7 +98,9 @@ Factoring choose_radices(const PassDemand& demand, int parts, bool is_simd) {
   if (demand.length % first != 0 || demand.length == first) return {};
   Factoring factoring = best_factoring(demand.length / first, first / parts, first / parts, false);
   factoring.radices.insert(factoring.radices.begin(), first);
-  factoring.operations += parts == 2 ? 150 : 190;  // Mostly for leaving room for few work-groups.
+  // Mostly for the registers, which leave room for few work-groups. Two full forward stages need the fewest.
+  const bool is_light = demand.across && !demand.inverse && demand.length == first * first / parts;
+  factoring.operations += parts > 2 ? 190 : is_light ? 50 : 150;
   return factoring;
 }
 
@@ -116,12 +118,18 @@ int choose_padding(int stride, int first_radix, int banks) {
 /// Fitted to timings of single passes on an H200 and on a CPU with AVX2.
 double estimate_cost(const Device& device, const PassDemand& demand, const PassShape& shape,
                      double operations, Index run_bytes) {
-  operations = operations * demand.transforms + (demand.needs_whole_line ? 20 : 0);
+  if (demand.forward && demand.inverse) operations *= 2;
   const bool is_scattered = demand.across && shape.lines() < demand.lines;
   if (device.vector_bytes > 0) {
+    if (demand.needs_whole_line) operations += 20;
     const bool leaves_first_cache = demand.length * complex_bytes(demand.is_double) * shape.lanes > 32 << 10;
     return 1 + (is_scattered ? 64. / static_cast<double>(run_bytes) : 0) +
            operations / 50 * (leaves_first_cache ? 1.1 : 1);
+  }
+  // A half spectrum's extra trip through local memory leaves less time to hide the stages in.
+  if (demand.needs_whole_line) {
+    const bool has_slow_radix = shape.radices.size() > 2 && largest_prime_factor(demand.length) > 7;
+    operations = 1.4 * operations + (has_slow_radix ? 35 : 0);
   }
   // Arithmetic hides behind memory traffic up to a point, and behind wasted traffic too.
   const double sectors = static_cast<double>(run_bytes * (demand.in_twins ? 4 : 1)) / 32;

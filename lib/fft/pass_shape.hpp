@@ -17,7 +17,8 @@ struct PassDemand {
   Index values = Index{1} << 30;  ///< In all lines of a launch.
   bool in_twins = false;
   bool needs_whole_line = false;  ///< In local memory at once, as half spectra do.
-  int transforms = 1;             ///< 2 for forward and back.
+  bool forward = true;
+  bool inverse = false;  ///< With `forward`: there and back.
 };
 
 /// How a pass is laid out on a device; the names are those of cl/fft/buffer.cl.
