@@ -1,0 +1,1 @@
+"""What commands.py needs to time whole commands, from file to file."""
