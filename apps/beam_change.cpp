@@ -79,11 +79,6 @@ std::vector<Beam> without_blanks(const io::ImageBeams& found) {
   return beams;
 }
 
-double narrowest_width(const Covariance& c) {
-  const double variance = (c.xx + c.yy) / 2 - std::hypot((c.xx - c.yy) / 2, c.xy);
-  return std::sqrt(8 * std::numbers::ln2 * std::max(variance, 0.0));
-}
-
 /// Nothing if the target does not hold the plane's own beam.
 std::optional<PlaneChange> plan_plane(const Frame& frame, const std::optional<io::BeamSize>& own,
                                       const BeamRequest& request, io::Brightness brightness) {
@@ -127,6 +122,11 @@ void record_beams(BeamChange& change, const Shape& shape, const Frame& frame, bo
 }
 
 }  // namespace
+
+double narrowest_width(const Covariance& c) {
+  const double variance = (c.xx + c.yy) / 2 - std::hypot((c.xx - c.yy) / 2, c.xy);
+  return std::sqrt(8 * std::numbers::ln2 * std::max(variance, 0.0));
+}
 
 BeamChange plan_beam_change(const io::Header& header, const Shape& shape, const BeamRequest& request) {
   const io::Brightness brightness = brightness_in(header);

@@ -34,6 +34,9 @@ struct BeamChange {
   io::Header header;
 };
 
+/// The full width at half maximum along the minor axis.
+double narrowest_width(const Covariance& c);
+
 /// Both throw rather than guess a beam or a pixel size.
 BeamChange plan_beam_change(const io::Header& header, const Shape& shape, const BeamRequest& request);
 /// The beams, in degrees, that a common beam must hold for this image.

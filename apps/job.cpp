@@ -1,6 +1,7 @@
 #include "job.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -153,6 +154,10 @@ Device Job::choose_device() const {
 
 Queue& Job::queue() {
   if (queue_) return *queue_;
+#ifdef M_MMAP_THRESHOLD
+  // A CPU's buffers come from the heap, where glibc otherwise keeps freed ones that it cannot use again.
+  if (budget_.bytes) ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
   if (!trace_path_.empty()) {
     claim_name(trace_path_);
     trace_.emplace(trace_path_, existing());

@@ -1,5 +1,6 @@
 #include "step.hpp"
 
+#include <cctype>
 #include <cmath>
 #include <set>
 
@@ -8,6 +9,15 @@
 #include "clkit/stream/files.hpp"
 
 namespace clkit::cli {
+namespace {
+
+/// Words alone, but not the short ones that stand for a missing number, such as NaN or n/a.
+bool is_title(const std::string& line) {
+  return line.size() > 3 && std::isalpha(static_cast<unsigned char>(line[0])) != 0 &&
+         line.find_first_of("0123456789") == line.npos;
+}
+
+}  // namespace
 
 int ArrayInfo::checked_axis(int axis) const {
   if (axis < -rank() || axis >= rank())
@@ -60,12 +70,14 @@ Setter store_axes(std::vector<int>& axes) {
 
 Setter store_numbers(std::vector<double>& numbers) {
   return [&numbers](const std::string& text) {
-    for (const std::string& line :
-         text.starts_with('@') ? io::read_file_list(text.substr(1)) : std::vector{text}) {
-      if (text.starts_with('@') && line.find(',') != line.npos)
-        throw Error("'" + line + "' is not one number with a decimal point");
-      store_list(numbers, to_finite)(line);
+    if (!text.starts_with('@')) return store_list(numbers, to_finite)(text);
+    for (std::string line : io::read_file_list(text.substr(1))) {
+      if (numbers.empty() && is_title(line)) continue;
+      line.erase(line.find_last_not_of(",;") + 1);  // a spreadsheet's empty columns
+      if (line.find(',') != line.npos) throw Error("'" + line + "' is not one number with a decimal point");
+      if (!line.empty()) numbers.push_back(to_finite(line));
     }
+    if (numbers.empty()) throw Error(text.substr(1) + ": no line holds a number alone");
   };
 }
 

@@ -131,7 +131,7 @@ std::vector<std::string> input_names(const std::vector<std::string>& words);
 Setter store_output(std::string& path);
 /// Stores the one to three axes of a vector field.
 Setter store_axes(std::vector<int>& axes);
-/// Stores finite numbers, given with commas or as @FILE with one a line.
+/// Stores finite numbers, given with commas or as @FILE with one a line, under any title.
 Setter store_numbers(std::vector<double>& numbers);
 
 /// A planner in the working precision, from a lambda `<class T>(T, Queue&, const Shape&)` that returns a

@@ -62,15 +62,30 @@ void run_operations(Queue& queue, const Shape& shape) {
     SigmaClip<T> clip{queue, shape, {.axis = axis < 0 ? std::nullopt : std::optional(axis)}};
     clip(queue, {array}, {Array<T>{queue.context(), clip.output_shape()}});
   }
+  if (array.rank() == 3) {
+    SigmaClip<T> stack{queue, shape, {.axis = 0, .center = Average::median, .spread = Spread::mad}};
+    stack(queue, {array}, {Array<T>{queue.context(), stack.output_shape()}});
+  }
   if (array.rank() < 2) return;
   const Covariance kernel = Beam{4, 4}.in_pixels(unit_pixels);
   GaussianSmoothing<T>{queue, shape, kernel}(queue, array, Array<T>{queue.context(), shape});
+}
+
+/// As from a FITS file of integers to one of results.
+void run_conversions(Job& job) {
+  io::StoredType result_type = job.real_type();
+  result_type.big_endian = true;
+  job.stream({.shape = {1},
+              .type = {.kind = io::NumberKind::signed_integer, .bytes = 2, .big_endian = true},
+              .read = [](Index, std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{}); }},
+             {}, {.shape = {1}, .type = result_type, .write = [](Index, std::span<const std::byte>) {}});
 }
 
 void warm(Job& job, const Shape& shape) {
   const BinaryCache cache;
   if (cache.directory().empty()) throw Error(no_folder);
   job.in_precision([&]<class T>(T) { run_operations<T>(job.queue(), shape); });
+  run_conversions(job);
   job.queue().finish();
   if (cache.list().empty()) throw Error(cache.directory().string() + ": cannot store programs there");
   const BuildCounts builds = job.queue().context().build_counts();

@@ -9,15 +9,18 @@ class ScaleCommand final : public StepCommand {
   void declare(Options& options) override {
     options
         .add("--by", "F[,F...]", "One factor, or one for each plane; or @FILE with one a line",
-             store_numbers(factors_))
+             [this](const std::string& text) {
+               store_numbers(factors_)(text);
+               is_for_each_plane_ = factors_.size() > 1 || text.starts_with('@');
+             })
         .required();
   }
 
   Step plan(Job& job, const ArrayInfo& input) override {
     const Index planes = element_count(input.planes());
-    if (factors_.size() > 1 && std::ssize(factors_) != planes) {
-      input.refuse(fmt::format("has {} plane{}, but --by gives {} factors", planes, planes > 1 ? "s" : "",
-                               factors_.size()));
+    if (is_for_each_plane_ && std::ssize(factors_) != planes) {
+      input.refuse(
+          fmt::format("has {} plane{}, but --by gives {}", planes, planes > 1 ? "s" : "", factors_.size()));
     }
     for (const double factor : factors_) job.check_representable("--by", factor);
     const auto make = [this, all = input.planes()]<class T>(T, Queue& queue, const Shape&) {
@@ -40,6 +43,7 @@ class ScaleCommand final : public StepCommand {
   }
 
   std::vector<double> factors_;
+  bool is_for_each_plane_ = false;
 };
 
 }  // namespace

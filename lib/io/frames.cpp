@@ -140,10 +140,12 @@ std::vector<std::string> parse_file_list(std::string_view text) {
   std::vector<std::string> names;
   for (const std::string_view line : split(text, '\n')) {
     for (const std::string_view name : split(line, '\r')) {
-      if (!name.empty() && !name.starts_with('#')) names.emplace_back(name);
+      if (name.empty() || name.starts_with('#')) continue;
+      const bool is_quoted = name.size() > 2 && name.front() == '"' && name.back() == '"';
+      names.emplace_back(is_quoted ? name.substr(1, name.size() - 2) : name);
     }
   }
-  if (names.empty()) throw Error("the list names no files");
+  if (names.empty()) throw Error("the list is empty");
   return names;
 }
 

@@ -9,10 +9,8 @@
 namespace clkit::stream {
 namespace {
 
-Index knob(const char* name, Index fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atol(v) : fallback;
-}  // TUNE
+constexpr Index ring_slots = 4;
+constexpr Index most_readers = 8;
 
 // In elements. Reads are efficient from the first length on, and bearable from the second.
 constexpr Index long_run = 32 << 10;
@@ -21,9 +19,13 @@ constexpr Index largest_block_for_long_runs = 32 << 20;
 
 /// In elements. A CPU's blocks stay in its cache from reading to writing; a GPU's are cheap to pin.
 Index preferred_size(const Device& device) {
-  return knob("P_BLOCK",
-              device.kind == DeviceKind::cpu ? std::clamp(device.compute_units / 2, 1, 8) * 1024 : 4096)
-         << 10;
+  return Index{device.kind == DeviceKind::cpu ? std::clamp(device.compute_units / 2, 1, 8) : 4} << 20;
+}
+
+/// Programs and threads take some memory too.
+Need with_headroom(Need need) {
+  need.host_bytes += std::min<Index>(need.bytes() / 8, 8 << 20);
+  return need;
 }
 
 Port in_scratch(const std::shared_ptr<Scratch>& scratch, const Shape& shape, const io::StoredType& type) {
@@ -63,20 +65,20 @@ class Flow {
   Flow& operator=(const Flow&) = delete;
   ~Flow() = default;
 
-  /// Gives up, in turn: long reads, a deep ring, overlap, and whole planes.
+  /// Gives up, in turn: long reads, a deep ring, overlap, whole planes, and headroom.
   [[nodiscard]] Division divide(Index held_bytes) const {
-    Division division{{input_.shape, operations_}, knob("P_SLOTS", 4)};
+    Division division{{input_.shape, operations_}, ring_slots};
     Blocks& blocks = division.blocks;
     while (blocks.size() > largest_block_for_long_runs && blocks.halve(short_run)) continue;
-    while (blocks.size() > preferred_size(queue_.device()) * 5 / 4 && blocks.halve(knob("P_RUN", long_run)))
-      continue;
+    while (blocks.size() > preferred_size(queue_.device()) * 5 / 4 && blocks.halve(long_run)) continue;
     for (;;) {
       weigh(division, held_bytes);
-      if (limits_.allow(division.need)) return division;
+      if (limits_.allow(with_headroom(division.need))) return division;
       if (blocks.halve(short_run)) continue;
       if (division.slots > 1) {
         --division.slots;
       } else if (!blocks.halve_at_any_cost()) {
+        if (limits_.allow(division.need)) return division;
         throw OverBudget("the smallest block " + limits_.shortfall(division.need));
       }
     }
@@ -121,7 +123,7 @@ class Flow {
     run_overlapped({.blocks = blocks,
                     .slots = std::ssize(slots),
                     .pieces = plan.piece_count(),
-                    .readers = is_concurrent ? knob("P_READERS", std::clamp<Index>(cores, 1, 8)) : 1,
+                    .readers = is_concurrent ? std::clamp<Index>(cores, 1, most_readers) : 1,
                     .read = [&](Index block, Index piece) { plan.read(block, piece, slot(block)); },
                     .enqueue =
                         [&](Index block) {

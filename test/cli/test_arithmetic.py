@@ -1,5 +1,7 @@
 """gradient, divergence, scale and add."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -54,6 +56,36 @@ def test_scale(clkit):
     assert_array_equal(
         clkit.array("scale", "--by", "-0.1,0,3,1e10", values), values * factors.reshape(2, 2, 1, 1)
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5\n-2\n3e1",
+        "\ufeff0.5\r\n\r\n-2 \r\n+30\r\n",
+        'First night\nfactor\n"0.5"\n"-2"\n"30"',
+        "0.5,\n,\n-2;\n30",
+    ],
+)
+def test_factors_from_a_file(clkit, text):
+    Path("factors.txt").write_bytes(text.encode())
+    result = clkit.array("scale", np.ones((3, 1, 1), np.float32), "--by", "@factors.txt")
+    assert result.ravel().tolist() == [0.5, -2, 30]
+
+
+@pytest.mark.parametrize(
+    "text, status, cause",
+    [
+        ("0,5\n2", 2, "'0,5' is not one number"),
+        ("NaN\n2", 2, "'NaN' is not a number"),
+        ("factor", 2, "no line holds a number"),
+        ("#DIV/0!\n2", 1, "2 planes, but --by gives 1"),
+    ],
+)
+def test_doubtful_factors_are_refused(clkit, text, status, cause):
+    Path("factors.txt").write_text(text)
+    line = ("scale", noise(2, 3, 4), "--by", "@factors.txt", "-o", "out.npy")
+    assert cause in clkit.early_refusal(*line, status=status)
 
 
 def test_add(clkit):

@@ -1,6 +1,7 @@
 """What all commands share: usage, reports, the profile and the choice of device."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -10,25 +11,12 @@ from astropy.io import fits
 from astropy.wcs import WCS
 from support import EXECUTABLE, noise
 
-COMMANDS = [
-    "stack",
-    "sigma-clip",
-    "beam",
-    "convolve",
-    "gradient",
-    "divergence",
-    "scale",
-    "add",
-    "devices",
-    "cache",
-]
-
 
 def test_help_and_version(clkit):
-    overview = clkit.run("--help").stdout
-    for command in COMMANDS:
-        assert command in overview
-        assert f"clkit {command}" in clkit.run(command, "--help").stdout
+    commands = re.findall(r"^  ([a-z][a-z-]+) ", clkit.run("--help").stdout.split("Subcommands:")[1], re.M)
+    assert {"stack", "sigma-clip", "beam", "info", "cache"} < set(commands)
+    for command in set(commands) - {"clkit"}:
+        assert re.search(rf"Example:\n  clkit (.* then )?{command} ", clkit.run(command, "--help").stdout)
     assert clkit.run("--version").stdout.startswith("clkit ")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import assert_close, finish, noise
+from support import assert_close, finish, noise, sky_image
 
 VALUES = noise(7, 33)
 DOUBLING = ("scale", VALUES, "--by", "2")
@@ -76,6 +76,8 @@ def test_warming_prepares_the_commands(fresh):
     assert fresh.report("cache", "warm", "--shape", "90,101")["programs"]["compiled"] > 0
     image = noise(90, 101)
     assert fresh.report("sigma-clip", image)["programs"]["compiled"] == 0
+    camera = sky_image(np.ones((90, 101), np.uint16))
+    assert fresh.report("gradient", camera, "-o", "out.fits")["programs"]["compiled"] == 0
     for line in [("gradient",), ("add", image), ("sigma-clip", "--axis", "0"), ("beam", "--kernel", "4px")]:
         assert fresh.report(*line, image, "-o", "out.npy", "--force")["programs"]["compiled"] == 0
 

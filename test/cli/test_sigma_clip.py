@@ -108,6 +108,11 @@ def test_dummies_and_mask(clkit):
     assert_statistics(result, clipped(left, sigma=np.inf), 1e-6)
 
 
+def test_a_detector_with_two_kinds_of_dead_pixel(clkit, data):
+    path = data / "tiff/pilatus_cdte_int32.tif"
+    assert statistics(clkit, path, "--dummy", "-30", "--dummy", "-60", "--iters", "0")[2] == 195 * 1475 - 3374
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_values_over_nine_decades(clkit, axis):
     random = np.random.default_rng(1)

@@ -73,7 +73,9 @@ def test_every_way_to_give_frames(clkit):
     fits.CompImageHDU(frames[1]).writeto("b.fits.fz")
     Path("list.txt").write_text("\n".join(names))
     Path("windows.txt").write_bytes(("\ufeff# night 2\r\n\r\n" + " \r\n".join(names[1:])).encode())
+    Path("quoted.txt").write_text("".join(f'"{name}"\n' for name in names))
     for inputs in [
+        ["@quoted.txt"],
         [frames],
         [frames[None]],
         ["pages.tif"],

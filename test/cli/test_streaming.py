@@ -9,6 +9,7 @@ import tifffile
 from astropy.io import fits
 from astropy.wcs import WCS
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 from support import ARCSEC, assert_close, noise, sky_image
 
 CUBE = noise(5, 90, 101)
@@ -70,9 +71,30 @@ def test_a_constant_stays_exact_in_blocks(clkit):
     assert (report["mean"], report["std"], report["count"]) == (float(np.float32(0.1)), 0, 100003)
 
 
+def test_a_plane_that_does_not_fit_is_smoothed_in_tiles(clkit):
+    image = noise(300, 701)
+    image[140:170, 300:420] = np.nan
+    gaps = np.isnan(image)
+
+    def smooth(values):
+        sigmas = np.array([6, 4]) / np.sqrt(8 * np.log(2))
+        return ndimage.gaussian_filter(values.astype(float), sigmas, mode="constant", truncate=8)
+
+    expected = smooth(np.nan_to_num(image)) / np.where(gaps, np.nan, 1 - smooth(gaps))
+    assert_close(in_blocks(clkit, "beam", image, "--kernel", "6px,4px", memory="1024K"), expected)
+
+
+def test_more_values_than_32_bits_count(clkit):
+    size = 2**31 + 12345
+    np.lib.format.open_memmap("large.npy", "w+", np.uint8, (size,))[-1] = 1  # a sparse file of zeros
+    report = clkit.report("sigma-clip", "large.npy", "--iters", "0", "--memory", "64M")
+    os.remove("large.npy")
+    assert report["count"] == size and report["mean"] == pytest.approx(1 / size, rel=1e-6, abs=0)
+
+
 def test_work_that_cannot_be_divided_says_what_it_needs(clkit):
     for line in [
-        ("beam", CUBE, "--kernel", "4px", "-o", "out.npy"),
+        ("beam", CUBE, "--kernel", "4px", "--edges", "wrap", "-o", "out.npy"),
         ("sigma-clip", CUBE, "--center", "median"),
     ]:
         message = clkit.refusal(*line, "--memory", "64K")
@@ -95,7 +117,7 @@ def test_memory_stays_within_the_budget(clkit, line):
 
 def test_a_chain_equals_its_commands_and_carries_the_header(clkit):
     cube = sky_image(CUBE, BUNIT="Jy/beam", BMAJ=10 * ARCSEC, BMIN=10 * ARCSEC, OBJECT="M 31", CTYPE3="TIME")
-    links = [("sigma-clip", "--axis", "0"), ("beam", "--target", "14arcsec"), ("gradient",)]
+    links = [("sigma-clip", "--axis", "0"), ("beam", "--kernel", "8arcsec"), ("gradient",)]
     cube.writeto("0.fits")
     for n, link in enumerate(links):
         clkit.run(*link, f"{n}.fits", "-o", f"{n + 1}.fits")
@@ -106,8 +128,8 @@ def test_a_chain_equals_its_commands_and_carries_the_header(clkit):
     assert_array_equal(pixels, expected)
     assert_array_equal(fits.getdata("middle.fits"), fits.getdata("2.fits"))
     assert WCS(header).wcs.compare(WCS(expected_header).wcs)
-    assert (header["BMAJ"], header["OBJECT"]) == (pytest.approx(14 * ARCSEC), "M 31")
-    assert "then beam --target 14arcsec" in "".join(header["HISTORY"])
+    assert (header["BMAJ"], header["OBJECT"]) == (pytest.approx(np.hypot(10, 8) * ARCSEC), "M 31")
+    assert "then beam --kernel 8arcsec" in "".join(header["HISTORY"])
 
 
 def test_a_chain_reads_and_writes_nothing_between_its_commands(clkit):

@@ -17,8 +17,8 @@ std::unique_ptr<Reader> open_frames(const std::vector<std::string>& paths, const
 Shape with_frames(const Shape& stack, const std::string& first_name, const Shape& added,
                   const std::string& name);
 
-/// The names in a text file, one a line. Empty lines, lines that start with '#' and white space around a name
-/// are left out.
+/// The names in a text file, one a line. Empty lines, lines that start with '#' and white space or double
+/// quotes around a name are left out.
 std::vector<std::string> read_file_list(const std::string& path);
 std::vector<std::string> parse_file_list(std::string_view text);
 
