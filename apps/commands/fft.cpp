@@ -69,8 +69,7 @@ class FftCommand final : public StepCommand {
                 {{"backward", FftNorm::backward}, {"ortho", FftNorm::ortho}, {"forward", FftNorm::forward}})
         .defaults_to("backward");
     options.flag("--shift", "The spectrum has bin 0 in the middle", settings_.is_centred);
-    options.choice("--part", "Keep this of a complex result, which FITS and TIFF can then hold",
-                   settings_.part,
+    options.choice("--part", "Keep this of a complex result, which FITS can then hold", settings_.part,
                    {{"real", ComplexPart::real},
                     {"imaginary", ComplexPart::imaginary},
                     {"amplitude", ComplexPart::amplitude},

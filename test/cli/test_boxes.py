@@ -142,6 +142,7 @@ def test_a_gap_is_refused(clkit, command, budget):
         (FIELD, "power-spectrum --box 1 --edges 2,1", 2, "must rise"),
         (FIELD, "power-spectrum --box 1 --edges 1,2 --log", 2, "--edges"),
         (FIELD, "power-spectrum --box 1 --k-min 9 --k-max 8", 1, "from k = 9 to 8"),
+        (FIELD, "power-spectrum --box 1 -o out.npy", 2, "CSV"),
         (FIELD + 0j, "power-spectrum --box 1", 1, "complex"),
         (FIELD, "filter --box 1 --window tophat --radius=-1 -o out.npy", 2, "--radius"),
     ],
