@@ -113,7 +113,7 @@ Usage run_first_fitting(Queue& queue, const std::vector<Route>& routes, const Pi
     Index scratch_bytes = 0;
     Passes passes = route([&](const Shape& shape, const io::StoredType& type) {
       const Stored<std::byte> bytes = scratch.array<std::byte>({1}, scratch_bytes);
-      const Port port{shape, type, bytes.read, bytes.write, io::Access::concurrent};
+      Port port{shape, type, bytes.read, bytes.write, io::Access::concurrent};
       scratch_bytes += port.bytes();
       return port;
     });

@@ -122,6 +122,18 @@ TEST_CASE("real transforms go there and back in slabs, with the spectrum centred
                                 });
 }
 
+TEST_CASE("a GPU completes a real array's spectrum from its half, whole or in slabs") {
+  Queue queue{Context{test::modest_gpu()}};
+  const Shape shape = test::small_box().shape;
+  const auto values = test::noise<float>(element_count(shape), 7);
+  std::vector<test::Exact> expected = test::dft(values, shape, {2}, -1);
+  for (test::Exact& value : expected) value = value.imag();
+  const stream::FftJob job{.shape = shape, .options = {{-1}}, .part = stream::ComplexPart::imaginary};
+  check_budgets<float, float>(queue, values, expected, [&](Queue& on, auto budget, auto input, auto output) {
+    return stream::fft(on, job, reading(shape, input), writing(shape, output), budget);
+  });
+}
+
 TEST_CASE("filters and power spectra use the whole box's wavenumbers in every slab") {
   Queue queue{Context{}};
   const PeriodicBox box = test::small_box();
