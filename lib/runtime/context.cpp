@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "clkit/runtime/tuning.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory_ledger.hpp"
 #include "runtime/program_store.hpp"
@@ -18,13 +19,18 @@ Handle<cl_context> open(const Device& device) {
   return own(created, clReleaseContext);
 }
 
+std::shared_ptr<const Device> tuned_as(Device device, Tuning tuning) {
+  device.tuning = std::move(tuning);
+  return std::make_shared<const Device>(std::move(device));
+}
+
 }  // namespace
 
 Context::Context(const Device& device, const ContextOptions& options)
     : Context(device, open(device), options) {}
 
 Context::Context(const Device& device, Handle<cl_context> handle, const ContextOptions& options)
-    : device_(std::make_shared<const Device>(device)),
+    : device_(tuned_as(device, device.tuning ? *device.tuning : stored_tuning(device, options))),
       handle_(std::move(handle)),
       programs_(std::make_shared<ProgramStore>(
           device, handle_, options.cache_dir ? BinaryCache{*options.cache_dir} : BinaryCache{})),
@@ -47,6 +53,12 @@ Context Context::adopt(cl_context context, cl_device_id device, const ContextOpt
 BuildCounts Context::build_counts() const { return programs_->counts(); }
 
 MemoryUse Context::memory_use() const { return ledger_->use(); }
+
+Context Context::with_tuning(Tuning tuning) const {
+  Context retuned = *this;
+  retuned.device_ = tuned_as(device(), std::move(tuning));
+  return retuned;
+}
 
 Context Context::dry_run() const {
   Context stand_in = *this;

@@ -46,6 +46,11 @@ std::string with_real_lines(std::string log, const std::string& text) {
 
 }  // namespace
 
+std::string driver_identity(const Device& device) {
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.platform, device.platform_version, device.vendor,
+                     device.name, device.version, device.driver);
+}
+
 ProgramStore::ProgramStore(Device device, Handle<cl_context> context, BinaryCache cache)
     : device_(std::move(device)), context_(std::move(context)), cache_(std::move(cache)) {}
 
@@ -56,9 +61,7 @@ ProgramStore::~ProgramStore() {
 std::shared_ptr<Program> ProgramStore::get(const Source& source, const Defines& defines) {
   const auto start = std::chrono::steady_clock::now();
   const std::string text = assemble(source, defines);
-  std::string identity =
-      fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", device_.platform, device_.platform_version,
-                  device_.vendor, device_.name, device_.version, device_.driver, build_options, text);
+  std::string identity = fmt::format("{}\n{}\n{}", driver_identity(device_), build_options, text);
 
   const std::scoped_lock lock{mutex_};
   const auto known = std::find_if(recent_.begin(), recent_.end(),

@@ -17,6 +17,9 @@ struct Program {
   std::atomic<bool> launched = false;
 };
 
+/// The platform, device and driver, as the cache's keys name them.
+std::string driver_identity(const Device& device);
+
 /// A context's programs: from memory, else from the cache on disk, else from source. Thread-safe.
 class ProgramStore {
  public:

@@ -12,7 +12,7 @@ class MemoryLedger;
 class ProgramStore;
 
 struct ContextOptions {
-  /// Where binaries are cached. Unset: BinaryCache::default_directory(). Empty: nowhere.
+  /// Where binaries and tuning are kept. Unset: BinaryCache::default_directory(). Empty: nowhere.
   std::optional<std::string> cache_dir;
 };
 
@@ -45,6 +45,9 @@ class Context {
 
   [[nodiscard]] MemoryUse memory_use() const;
   [[nodiscard]] const std::shared_ptr<MemoryLedger>& ledger() const { return ledger_; }
+
+  /// The same context, with its programs and arrays, for plans that are tuned otherwise.
+  [[nodiscard]] Context with_tuning(Tuning tuning) const;
 
   /// A stand-in on which nothing is compiled, run or really allocated. Making a plan there shows in
   /// memory_use() what it would need, however much that is.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +12,9 @@
 namespace clkit {
 
 enum class DeviceKind { gpu, cpu, other };
+
+/// Values for the parameters of docs/tuning.md, by name. Plans ignore one that is not among its candidates.
+using Tuning = std::map<std::string, int, std::less<>>;
 
 /// What plans know of a device. They shape their kernels from these fields alone, so lowering a limit
 /// before making a Context makes the device stand in for a weaker one.
@@ -34,6 +39,8 @@ struct Device {
   Index max_buffer_bytes = 0;
   Index local_memory_bytes = 0;
   Index cache_bytes = 0;
+  /// If unset, a Context fills in what `clkit tune` stored. Tuning{} asks for the defaults.
+  std::optional<Tuning> tuning = {};
 
   /// How many values of T a work-item handles side by side: 1 on a GPU.
   template <class T>
