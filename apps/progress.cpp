@@ -21,6 +21,7 @@ std::size_t terminal_width() {
 }
 
 std::string format_rate(double bytes_a_second) {
+  if (bytes_a_second == 0) return "";
   return bytes_a_second >= 1e9 ? fmt::format("{:.1f} GB/s", bytes_a_second / 1e9)
                                : fmt::format("{:.0f} MB/s", bytes_a_second / 1e6);
 }

@@ -19,6 +19,7 @@ clkit_test_folder(runtime clkit::clkit)
 clkit_test_folder(ops clkit::clkit)
 clkit_test_folder(fft clkit::clkit)
 clkit_test_folder(stream clkit::clkit)
+clkit_test_folder(measure clkit::clkit)
 
 # These need the packages of requirements.txt; -DPython3_EXECUTABLE picks the interpreter that has them.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

@@ -7,6 +7,7 @@ namespace clkit::cli {
 
 void add_add(Options program);
 void add_beam(Options program);
+void add_bench(Options program);
 void add_cache(Options program);
 void add_convert(Options program);
 void add_convolve(Options program);

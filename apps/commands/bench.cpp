@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "commands.hpp"
+#include "job.hpp"
+#include "measuring.hpp"
+
+namespace clkit::cli {
+namespace {
+
+struct Settings {
+  std::string device;
+  measure::BenchOptions bench;
+  bool untuned = false;
+  std::vector<std::string> saved;
+  std::optional<std::string> older;
+  std::vector<std::string> outputs;
+  bool force = false;
+  Report report;
+};
+
+bool has_extension(const std::string& path, std::string_view lower_case) {
+  return std::ranges::equal(std::filesystem::path(path).extension().string(), lower_case,
+                            [](unsigned char letter, char wanted) { return std::tolower(letter) == wanted; });
+}
+
+std::string to_output(const std::string& path) {
+  if (has_extension(path, ".json") || has_extension(path, ".svg")) return path;
+  throw Error("'" + path + "' does not end in .json or .svg");
+}
+
+bool matches(const Device& device, const std::string& selector) try {
+  return selector == "all" || select_device({selector}, {device}).id == device.id;
+} catch (const Error&) {
+  return false;
+}
+
+/// Every device that an item of the list matches, not only the strongest.
+std::vector<Device> choose_devices(std::string list) {
+  const char* from_environment = std::getenv("CLKIT_DEVICE");
+  if (list.empty() && from_environment != nullptr) list = from_environment;
+  std::vector<Device> devices = list_devices();
+  const auto is_known = [&](const std::string& selector) {
+    return std::ranges::any_of(devices, [&](const Device& device) { return matches(device, selector); });
+  };
+  // A name may hold a comma.
+  const auto selectors = list.empty() || is_known(list) ? std::vector{list} : comma_separated(list);
+  for (const std::string& selector : selectors) {
+    if (!is_known(selector)) select_device({selector}, devices);  // Throws, and says why.
+  }
+  std::erase_if(devices, [&](const Device& device) {
+    return std::ranges::none_of(selectors, [&](const std::string& each) { return matches(device, each); });
+  });
+  return devices;
+}
+
+measure::Results gather(Settings& settings) {
+  measure::Results results;
+  for (const std::string& path : settings.saved)
+    std::ranges::move(measure::read_results(path), std::back_inserter(results));
+  if (!settings.saved.empty()) return results;
+  for (Device& device : choose_devices(settings.device)) {
+    Progress progress;
+    if (!settings.report.quiet) progress.enable();
+    settings.bench.on_step = shown_on(progress, device.name);
+    if (settings.untuned) device.tuning = Tuning{};
+    results.push_back(measure::benchmark(device, settings.bench));
+  }
+  return results;
+}
+
+void require_no_failure(const measure::Results& results) {
+  for (const measure::DeviceResults& device : results) {
+    for (const auto* list : {&device.limits, &device.kernels}) {
+      for (const measure::Measurement& each : *list) {
+        if (!each.error.empty()) throw Error("some measurements failed; the results say which, and why");
+      }
+    }
+  }
+}
+
+void run(Settings& settings) {
+  const bool narrows =
+      !settings.device.empty() || !settings.bench.only.empty() || settings.bench.side || settings.untuned;
+  if (!settings.saved.empty() && narrows)
+    throw UsageError("--from measures nothing, so it does not go with --device, --only, --size or --untuned");
+  const measure::Results older = settings.older ? measure::read_results(*settings.older) : measure::Results{};
+  std::list<io::OutputFile> files;
+  for (const std::string& path : settings.outputs) {
+    if (std::ranges::any_of(files, [&](const auto& file) { return resolved(file.path()) == resolved(path); }))
+      throw UsageError(path + " is given twice");
+    files.emplace_back(path, settings.force ? io::Existing::replace : io::Existing::refuse);
+  }
+
+  const measure::Results results = gather(settings);
+  const auto changes = settings.older ? measure::compare(older, results) : std::vector<measure::Comparison>{};
+  const std::string json = measure::format_json(results, changes);
+  for (io::OutputFile& file : files)
+    file.write(has_extension(file.path(), ".svg") ? measure::format_chart(results) : json);
+  for (io::OutputFile& file : files) file.commit();
+  fmt::print("{}", settings.report.json
+                       ? json
+                       : measure::format_table(results) + measure::format_changes(results, changes));
+  if (settings.saved.empty()) require_no_failure(results);
+}
+
+}  // namespace
+
+void add_bench(Options program) {
+  Options options = program.command("bench", "Measure each device's limits, and every kernel against them",
+                                    "bench -o new.json -o chart.svg --compare old.json");
+  const auto settings = std::make_shared<Settings>();
+  options
+      .add("-o,--output", "FILE", "Results as .json, or a chart as .svg; may be repeated",
+           [=](const std::string& path) { settings->outputs.push_back(to_output(path)); })
+      .repeatable();
+  options.add("--compare", "OLD.json", "Show what has changed since these results",
+              [=](const std::string& path) { settings->older = path; });
+  options
+      .add("--from", "FILE.json", "Show saved results instead of measuring; may be repeated",
+           [=](const std::string& path) { settings->saved.push_back(path); })
+      .repeatable();
+  declare_only(options, "Only these kernels or families, such as clip or convolve.direct",
+               settings->bench.only, measure::kernel_names());
+  declare_size(options, settings->bench.side);
+  options.flag("--untuned", "Ignore what `clkit tune` stored", settings->untuned);
+  options.common().add("--device", "D[,D]",
+                       "Indices, gpu, cpu or parts of names (default: CLKIT_DEVICE, else all)",
+                       store(settings->device));
+  options.common().flag("--force", "Replace outputs that exist", settings->force);
+  declare_report_options(options, settings->report);
+  options.on_run([=] { run(*settings); });
+}
+
+}  // namespace clkit::cli
