@@ -10,5 +10,5 @@ INLINE lane response(const real* parameters, const lane* frequency) {
   const lane exponent = along * along + across * across;
   // Smaller gains change nothing, and would make denormals, which are slow on CPUs.
   const real cap = REAL_IS_DOUBLE ? 120 : 50;
-  return exp2(LANES == 1 ? -exponent : -(exponent < cap ? exponent : cap));
+  return exp2(-(exponent < cap ? exponent : cap));
 }

@@ -8,8 +8,9 @@
 namespace clkit {
 namespace {
 
-// Enough to share out the cost of finding a line.
-constexpr int pointwise_values_an_item = 8;
+// Of the hooks without a transform. A work-item takes enough values to share out the cost of finding a line.
+constexpr int pointwise_values_a_turn = 8;
+int pointwise_turns(const Device& device) { return device.vector_bytes > 0 ? 512 : 1; }
 
 template <class T>
 void push_job(RawKernel& kernel, const KernelGeometry& geometry, const std::array<double, 9>& reals) {
@@ -109,7 +110,9 @@ PassDemand PassSpec::demand() const {
 Pass::Pass(Queue& queue, PassSpec spec) : spec_(std::move(spec)) {
   if (spec_.length == 0) {
     shape_.radices = {1};
-    kernel_ = {queue.context(), kernel_spec(queue.device())};
+    pointwise_values_ = pointwise_values_a_turn * pointwise_turns(queue.device());
+    kernel_ = {queue.context(), queue.device().vector_bytes > 0 ? 1 : 128,
+               [&](int) { return kernel_spec(queue.device()); }};
     return;
   }
   const std::optional<PassShape> preferred = shape_pass(queue.device(), spec_.demand());
@@ -139,7 +142,8 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                                    : include(spec_.response) + include("fft/multiply_response.cl");
   }
   if (spec_.length == 0) {
-    defines.emplace_back("VALUES_AN_ITEM", pointwise_values_an_item);
+    defines = defines +
+              Defines{{"VALUES_A_TURN", pointwise_values_a_turn}, {"TURNS_AN_ITEM", pointwise_turns(device)}};
     return {{"fft hooks", hooks + include("fft/pointwise.cl")}, "fft_pointwise", defines, spec_.label};
   }
 
@@ -221,7 +225,7 @@ PassLaunch Pass::plan_slab(const Lines& source, const Lines& dest, const std::ve
 
   const Range items =
       spec_.length == 0
-          ? Range{ceil_div(dest.samples(), pointwise_values_an_item), lines, outermost * outer * middle}
+          ? Range{ceil_div(dest.samples(), pointwise_values_), lines, outermost * outer * middle}
           : Range{ceil_div(lines, shape_.lines()) * kernel_.group_size(), middle, outermost * outer};
   // The host cannot know whether a weights run has work, and mostly it has none.
   const Index bytes = arguments.gate.run == Run::weights

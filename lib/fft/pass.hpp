@@ -92,6 +92,7 @@ class Pass {
   PassSpec spec_;
   PassShape shape_;
   RawKernel kernel_;
+  int pointwise_values_ = 0;  // That a work-item takes.
   RawView twiddles_;
   RawView spectrum_;
   std::vector<Index> spectrum_strides_;

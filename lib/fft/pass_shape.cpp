@@ -115,6 +115,10 @@ int choose_padding(int stride, int first_radix, int banks) {
   return 1 - stride % 2;
 }
 
+int native_lanes(const Device& device, const PassDemand& demand) {
+  return demand.is_double ? device.lanes<double>() : device.lanes<float>();
+}
+
 /// Fitted to timings of single passes on an H200 and on a CPU with AVX2.
 double estimate_cost(const Device& device, const PassDemand& demand, const PassShape& shape,
                      double operations, Index run_bytes) {
@@ -122,6 +126,7 @@ double estimate_cost(const Device& device, const PassDemand& demand, const PassS
   const bool is_scattered = demand.across && shape.lines() < demand.lines;
   if (device.vector_bytes > 0) {
     if (demand.needs_whole_line) operations += 20;
+    operations *= static_cast<double>(native_lanes(device, demand)) / shape.lanes;
     const bool leaves_first_cache = demand.length * complex_bytes(demand.is_double) * shape.lanes > 32 << 10;
     return 1 + (is_scattered ? 64. / static_cast<double>(run_bytes) : 0) +
            operations / 50 * (leaves_first_cache ? 1.1 : 1);
@@ -143,13 +148,12 @@ double estimate_cost(const Device& device, const PassDemand& demand, const PassS
   return (1 + std::hypot(waste, arithmetic / warp_use)) * (leaves_units_idle ? 1.5 : 1) + launch;
 }
 
-std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& demand, int parts) {
-  PassShape shape{.radices = {},
-                  .lanes = demand.is_double ? device.lanes<double>() : device.lanes<float>(),
-                  .parts = parts};
+std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& demand, int lanes,
+                                        int parts) {
+  PassShape shape{.radices = {}, .lanes = lanes, .parts = parts};
   const bool is_simd = device.vector_bytes > 0;
   const Index value_bytes = complex_bytes(demand.is_double) * shape.lanes;
-  const Index capacity = std::min<Index>(device.local_memory_bytes, 384 << 10) / value_bytes;
+  const Index capacity = std::min<Index>(device.local_memory_bytes, 768 << 10) / value_bytes;
   if (demand.length > capacity * parts) return {};
   Factoring factoring = choose_radices(demand, parts, is_simd);
   if (std::isinf(factoring.operations)) return {};
@@ -191,10 +195,14 @@ std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& 
 
 std::optional<PassShape> shape_pass(const Device& device, const PassDemand& demand) {
   if (!has_small_factors(demand.length)) return {};
-  std::optional<PassShape> best = shape_in_parts(device, demand, 1);
+  int lanes = native_lanes(device, demand);
+  std::optional<PassShape> best = shape_in_parts(device, demand, lanes, 1);
+  // Narrower vectors let longer lines fit.
+  while (!best && lanes * real_bytes(demand.is_double) > 16)
+    best = shape_in_parts(device, demand, lanes /= 2, 1);
   if (device.vector_bytes > 0 || demand.needs_whole_line) return best;
   for (const int parts : {2, 4}) {
-    std::optional<PassShape> shape = shape_in_parts(device, demand, parts);
+    std::optional<PassShape> shape = shape_in_parts(device, demand, 1, parts);
     if (shape && (!best || shape->cost < best->cost)) best = std::move(shape);
   }
   return best;

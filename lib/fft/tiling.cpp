@@ -10,8 +10,8 @@
 namespace clkit {
 namespace {
 
-// In copies of the padded array: roughly what the staged filter costs.
-constexpr double staged_cost = 16;
+/// In copies of the padded array: roughly what the staged filter costs. Its hooks use no SIMD lanes.
+double staged_cost(const Device& device) { return device.vector_bytes > 0 ? 64 : 16; }
 
 struct Candidate {
   AxisTiles tiles;
@@ -88,7 +88,7 @@ std::pair<double, Tiling> best_for_order(const Device& device, const FilterSpec&
 }  // namespace
 
 std::optional<Tiling> choose_tiling(const Device& device, const FilterSpec& spec) {
-  double best_cost = spec.is_complex ? staged_cost : staged_cost / 2;
+  double best_cost = staged_cost(device) / (spec.is_complex ? 1 : 2);
   for (const FilterAxis& axis : spec.axes)
     best_cost *= static_cast<double>(std::max<Index>(axis.padded_length(), 256));
 
