@@ -1,7 +1,6 @@
 #include "plane_smoothing.hpp"
 
 #include <cmath>
-#include <map>
 
 #include "clkit/ops/arithmetic.hpp"
 
@@ -10,45 +9,22 @@ namespace {
 
 using Changes = std::vector<std::optional<PlaneChange>>;
 
-template <class T>
-GaussianSmoothing<T> plan_change(Queue& queue, const Shape& shape, const PlaneChange& change,
-                                 SmoothingOptions options) {
-  options.gain = change.gain;
-  return {queue, shape, change.covariance, options};
+std::vector<Covariance> kernels_of(const Changes& changes) {
+  std::vector<Covariance> kernels;
+  for (const std::optional<PlaneChange>& change : changes)
+    kernels.push_back(change.value_or(PlaneChange{}).covariance);
+  return kernels;
 }
 
-/// The change whose plan takes most memory. That goes by the kernel's widths, so of a cube's thousands only
-/// one is tried for each step in them.
-template <class T>
-PlaneChange most_demanding(const Context& context, const Shape& plane, const Changes& changes,
-                           const SmoothingOptions& options) {
-  const auto step_of = [](double variance) { return std::ceil(2 * std::log2(1 + variance)); };
-  std::map<std::pair<double, double>, PlaneChange> samples;
-  for (const std::optional<PlaneChange>& change : changes) {
-    if (change)
-      samples.try_emplace({step_of(change->covariance.xx), step_of(change->covariance.yy)}, *change);
-  }
-  PlaneChange worst;
-  Index most = -1;
-  for (const auto& sample : samples) {
-    const auto plan = [&](Queue& dry) { plan_change<T>(dry, plane, sample.second, options); };
-    const Index bytes = stream::measure(context, plan).bytes();
-    if (bytes > most) std::tie(most, worst) = std::pair{bytes, sample.second};
-  }
-  return worst;
-}
-
-/// Holds the plan of one plane at a time.
+/// Gives each plane its own kernel.
 template <class T>
 class PlaneSmoothing {
  public:
   PlaneSmoothing(Queue& queue, Shape planes, std::shared_ptr<const Changes> changes, const Shape& plane,
-                 const PlaneChange& first, const SmoothingOptions& options)
+                 const SmoothingOptions& options)
       : planes_(std::move(planes)),
         changes_(std::move(changes)),
-        options_(options),
-        planned_(first),
-        plan_(plan_change<T>(queue, plane, first, options)) {}
+        plan_(queue, plane, kernels_of(*changes_), options) {}
 
   void operator()(Queue& queue, const stream::Block& block) {
     smooth(queue, block.input<T>(), block.output<T>(), block.corner, 0);
@@ -69,18 +45,13 @@ class PlaneSmoothing {
       if (!scale_) scale_.emplace(queue);
       return (*scale_)(queue, output, std::numeric_limits<T>::quiet_NaN());
     }
-    if (!plan_ || change->kernel != planned_.kernel || change->gain != planned_.gain) {
-      plan_.reset();
-      plan_ = plan_change<T>(queue, input.shape(), planned_ = *change, options_);
-    }
-    (*plan_)(queue, input, output);
+    plan_.use(queue, change->covariance, change->gain);
+    plan_(queue, input, output);
   }
 
   Shape planes_;
   std::shared_ptr<const Changes> changes_;
-  SmoothingOptions options_;
-  PlaneChange planned_;
-  std::optional<GaussianSmoothing<T>> plan_;
+  GaussianSmoothing<T> plan_;
   std::optional<Scale<T>> scale_;
 };
 
@@ -111,11 +82,8 @@ stream::Planner smoothing_planner(const Job& job, const Shape& planes, const Cha
                                          SmoothingOptions{options.edges, change.gain, options.engine});
   }
   const auto shared = std::make_shared<const Changes>(changes);
-  const auto worst = std::make_shared<std::optional<PlaneChange>>();
   return planner(job, [=]<class T>(T, Queue& queue, const Shape& block) {
-    const Shape plane(block.end() - 2, block.end());
-    if (!*worst) *worst = most_demanding<T>(queue.context(), plane, *shared, options);
-    return PlaneSmoothing<T>{queue, planes, shared, plane, **worst, options};
+    return PlaneSmoothing<T>{queue, planes, shared, Shape(block.end() - 2, block.end()), options};
   });
 }
 

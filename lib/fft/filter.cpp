@@ -24,6 +24,12 @@ Filter::Filter(Queue& queue, FilterSpec spec) : spec_(std::move(spec)) {
   flag_ = queue.upload(std::vector<cl_uint>{0}, {1});
 }
 
+void Filter::set_response(const std::array<double, 5>& parameters, double gain) {
+  spec_.parameters = parameters;
+  spec_.gain = gain;
+  forget_arguments();
+}
+
 Gate Filter::operator()(Queue& queue, const RawView& input, const RawView& output) {
   ++call_number_;
   for_each_slab({input.layout, output.layout}, spec_.rank(), spec_.rank() + 1,

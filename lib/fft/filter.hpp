@@ -56,6 +56,9 @@ class Filter {
   static std::unique_ptr<Filter> make(Queue& queue, const FilterSpec& spec);
   virtual ~Filter() = default;
 
+  /// Replaces those two fields of the spec. The response must keep within its axes' spans and band limits.
+  void set_response(const std::array<double, 5>& parameters, double gain);
+
   /// Returns the gate that tells later kernels whether the input held gaps, unless it interpolates.
   Gate operator()(Queue& queue, const RawView& input, const RawView& output);
 
@@ -64,6 +67,9 @@ class Filter {
 
   /// Both views have one axis of planes before the filter's own.
   virtual void filter_planes(Queue& queue, const RawView& input, const RawView& output) = 0;
+
+  /// Drops whatever was worked out from arguments().
+  virtual void forget_arguments() {}
 
   /// Calls `run` for the data and then, if the filter interpolates, for the weights.
   void with_weights(Queue& queue, const std::function<void(const Gate&)>& run);

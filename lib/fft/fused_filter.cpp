@@ -222,6 +222,8 @@ class FusedFilter final : public Filter {
     queue.finish();
   }
 
+  void forget_arguments() override { schedules_ = {}; }
+
   void filter_planes(Queue& queue, const RawView& input, const RawView& output) override {
     const AxisTiles& all = tiling_.axes[tiling_.order[0]];
     for (Index plane = 0; plane < input.layout.shape[0]; plane += planes_a_part_) {

@@ -1,7 +1,9 @@
 #include "clkit/ops/gaussian_smoothing.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "clkit/runtime/kernel.hpp"
 #include "fft/filter.hpp"
@@ -72,57 +74,111 @@ void use_samples(Queue& queue, const Covariance& c, FilterSpec& spec) {
   spec.kernel = queue.upload(samples, {2 * reach_y + 1, 2 * reach_x + 1}).raw();
 }
 
+bool has_width(const Covariance& kernel) { return kernel.xx + kernel.yy > 0; }
+
+/// Padding by a kernel far wider than the image would cost more than sampling the part that matters.
+bool dwarfs_image(const FilterSpec& spec) {
+  const auto is_smooth = [](const FilterAxis& axis) { return !axis.is_periodic && axis.band_limit < 0.5; };
+  const auto is_dwarfed = [](const FilterAxis& axis) { return axis.highest > 2 * axis.input + 256; };
+  return std::ranges::all_of(spec.axes, is_smooth) && std::ranges::any_of(spec.axes, is_dwarfed);
+}
+
+/// The axes of a filter that can do the work of both.
+std::vector<FilterAxis> joined(std::vector<FilterAxis> axes, const std::vector<FilterAxis>& others) {
+  if (axes.empty()) return others;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    axes[i].highest = std::max(axes[i].highest, others[i].highest);
+    axes[i].lowest = -axes[i].highest;
+    axes[i].is_compact = axes[i].is_compact && others[i].is_compact;
+    axes[i].band_limit = std::max(axes[i].band_limit, others[i].band_limit);
+  }
+  return axes;
+}
+
+std::array<double, 3> key_of(const Covariance& kernel) { return {kernel.xx, kernel.xy, kernel.yy}; }
+
 }  // namespace
 
 template <class T>
 struct GaussianSmoothing<T>::Plan {
   Shape shape;
-  T gain;
-  std::unique_ptr<Filter> filter = {};  // None for a kernel of no width.
+  SmoothingOptions options;
+  std::set<std::array<double, 3>> kernels = {};
+  std::unique_ptr<Filter> by_response = {};
+  std::unique_ptr<Filter> by_samples = {};
+  Filter* filter = nullptr;  // One of those two, or none for a kernel of no width.
   // Applies the gain and keeps the gaps, where no response does.
   std::optional<Kernel<View<const T>, View<const T>, View<T>, T>> keep_gaps = {};
+
+  [[nodiscard]] FilterSpec spec_for(const Covariance& kernel) const {
+    constexpr bool is_double = std::is_same_v<T, double>;
+    const double sigmas = is_double ? 8.5 : 5.8;
+    const auto axis = [&](Index extent, double own, double other) {
+      return describe_axis(extent, own, conditional_variance(own, other, kernel.xy), sigmas, options.edges);
+    };
+    return {
+        .label = "beam",
+        .is_double = is_double,
+        .planes = element_count({shape.begin(), shape.end() - 2}),
+        .axes = {axis(shape.end()[-2], kernel.yy, kernel.xx), axis(shape.end()[-1], kernel.xx, kernel.yy)},
+        .engine = options.engine,
+        .interpolates = true};
+  }
 };
 
 template <class T>
 GaussianSmoothing<T>::GaussianSmoothing(Queue& queue, const Shape& shape, const Covariance& kernel,
                                         const SmoothingOptions& options)
-    : plan_(new Plan{shape, static_cast<T>(options.gain)}) {
+    : GaussianSmoothing(queue, shape, std::span{&kernel, 1}, options) {}
+
+template <class T>
+GaussianSmoothing<T>::GaussianSmoothing(Queue& queue, const Shape& shape, std::span<const Covariance> kernels,
+                                        const SmoothingOptions& options)
+    : plan_(new Plan{shape, options}) {
   if (shape.size() < 2) fail("beam: an image needs two axes, not shape {}", to_string(shape));
   require_not_empty("beam: the image", shape);
-  require_covariance(kernel);
-  if (!std::isfinite(plan_->gain)) fail("beam: the gain must be finite, not {}", options.gain);
+  if (kernels.empty()) fail("beam: a plan needs at least one kernel");
 
-  constexpr bool is_double = std::is_same_v<T, double>;
-  const double sigmas = is_double ? 8.5 : 5.8;
-  const FilterAxis y =
-      describe_axis(shape.end()[-2], kernel.yy, conditional_variance(kernel.yy, kernel.xx, kernel.xy), sigmas,
-                    options.edges);
-  const FilterAxis x =
-      describe_axis(shape.end()[-1], kernel.xx, conditional_variance(kernel.xx, kernel.yy, kernel.xy), sigmas,
-                    options.edges);
-
-  // Padding by a kernel far wider than the image would cost more than sampling the part that matters.
-  const bool dwarfs_image = options.edges == Edges::zero && y.band_limit < 0.5 && x.band_limit < 0.5 &&
-                            (y.highest > 2 * y.input + 256 || x.highest > 2 * x.input + 256);
-  FilterSpec spec{.label = "beam",
-                  .is_double = is_double,
-                  .planes = element_count(shape) / (y.input * x.input),
-                  .axes = {y, x},
-                  .engine = options.engine,
-                  .interpolates = true};
-  const bool has_width = kernel.xx + kernel.yy > 0;
-  if (dwarfs_image) {
-    use_samples<T>(queue, kernel, spec);
-  } else {
+  std::vector<FilterAxis> axes;
+  for (const Covariance& kernel : kernels) {
+    require_covariance(kernel);
+    plan_->kernels.insert(key_of(kernel));
+    const FilterSpec spec = plan_->spec_for(kernel);
+    if (has_width(kernel) && !dwarfs_image(spec)) {
+      axes = joined(std::move(axes), spec.axes);
+    } else if (!plan_->keep_gaps) {
+      plan_->keep_gaps.emplace(queue.context(), KernelSpec{embedded("ops/keep_gaps.cl"), "keep_gaps",
+                                                           lane_defines<T>(queue.device(), 1)});
+    }
+  }
+  if (!axes.empty()) {
+    FilterSpec spec = plan_->spec_for(kernels[0]);
+    spec.axes = axes;
     spec.response = "ops/gaussian_response.cl";
-    spec.parameters = response_parameters(kernel);
-    spec.gain = options.gain;
+    plan_->by_response = Filter::make(queue, spec);
   }
-  if (has_width) plan_->filter = Filter::make(queue, spec);
-  if (dwarfs_image || !has_width) {
-    plan_->keep_gaps.emplace(queue.context(), KernelSpec{embedded("ops/keep_gaps.cl"), "keep_gaps",
-                                                         lane_defines<T>(queue.device(), 1)});
+  use(queue, kernels[0], options.gain);
+}
+
+template <class T>
+void GaussianSmoothing<T>::use(Queue& queue, const Covariance& kernel, double gain) {
+  require_covariance(kernel);
+  if (!plan_->kernels.contains(key_of(kernel))) {
+    fail("beam: the plan was not made for the kernel xx {}, xy {}, yy {}", kernel.xx, kernel.xy, kernel.yy);
   }
+  if (!std::isfinite(static_cast<T>(gain))) fail("beam: the gain must be finite, not {}", gain);
+  FilterSpec spec = plan_->spec_for(kernel);
+  if (!has_width(kernel)) {
+    plan_->filter = nullptr;
+  } else if (dwarfs_image(spec)) {
+    use_samples<T>(queue, kernel, spec);
+    plan_->by_samples = Filter::make(queue, spec);
+    plan_->filter = plan_->by_samples.get();
+  } else {
+    plan_->by_response->set_response(response_parameters(kernel), gain);
+    plan_->filter = plan_->by_response.get();
+  }
+  plan_->options.gain = gain;
 }
 
 template <class T>
@@ -138,12 +194,12 @@ void GaussianSmoothing<T>::operator()(Queue& queue, const View<const T>& input, 
   require_shape("beam: the output", output.raw(), plan_->shape);
   require_separate("beam", input.raw(), output.raw());
   if (plan_->filter) (*plan_->filter)(queue, input.raw(), output.raw());
-  if (!plan_->keep_gaps) return;
+  if (plan_->filter != nullptr && plan_->filter == plan_->by_response.get()) return;
   for_each_slab({input.layout(), output.layout()}, 0, 3, [&](const std::vector<Layout>& slabs) {
     const View<const T> original = input.with(slabs[0]);
     const View<T> result = output.with(slabs[1]);
     (*plan_->keep_gaps)(queue, over(slabs[0]), original, plan_->filter ? View<const T>{result} : original,
-                        result, plan_->gain);
+                        result, static_cast<T>(plan_->options.gain));
   });
 }
 

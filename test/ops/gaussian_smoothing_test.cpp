@@ -104,6 +104,28 @@ TEST_CASE("a kernel far wider than the image") {
                              sampled_reference(image, 7, 8, kernel, {.gain = 3})) < 1e-6);
 }
 
+TEST_CASE("one plan serves kernels from no width to far wider than the image") {
+  Queue queue{Context{}};
+  const Shape shape{7, 8};
+  const std::vector<Covariance> kernels{{6, -2, 9}, {4e8, 1e8, 2e8}, {}, {12, 5, 7}};
+  auto image = test::noise<float>(element_count(shape), 7);
+  image[20] = NAN;
+  const Array<float> input = queue.upload(image, shape);
+  const Array<float> output{queue.context(), shape};
+  GaussianSmoothing<float> smoothing{queue, shape, kernels};
+  for (const int number : {0, 3, 1, 2, 0}) {
+    CAPTURE(number);
+    const double gain = 1 + number;
+    smoothing.use(queue, kernels[number], gain);
+    smoothing(queue, input, output);
+    std::vector<double> expected = sampled_reference(image, 7, 8, kernels[number], {.gain = gain});
+    if (number == 2)
+      std::ranges::transform(image, expected.begin(), [&](float value) { return gain * value; });
+    CHECK(test::relative_error(queue.download(output), expected) < 1e-6);
+  }
+  CHECK_THROWS_WITH(smoothing.use(queue, {1, 0, 1}), mentions("not made for"));
+}
+
 TEST_CASE("smoothing in double precision") {
   Queue queue{Context{}};
   if (test::skips_double(queue)) return;

@@ -25,9 +25,16 @@ class GaussianSmoothing {
  public:
   GaussianSmoothing(Queue& queue, const Shape& shape, const Covariance& kernel,
                     const SmoothingOptions& options = {});
+  /// One plan for many kernels, such as those of a cube's channels. It starts with the first; see use().
+  GaussianSmoothing(Queue& queue, const Shape& shape, std::span<const Covariance> kernels,
+                    const SmoothingOptions& options = {});
   GaussianSmoothing(GaussianSmoothing&&) noexcept;
   GaussianSmoothing& operator=(GaussianSmoothing&&) noexcept;
   ~GaussianSmoothing();
+
+  /// Sets the kernel and the gain of later calls. The kernel must be one of those planned for. This costs
+  /// nothing, unless it is several times wider than the image.
+  void use(Queue& queue, const Covariance& kernel, double gain = 1);
 
   /// `input` and `output` must not overlap.
   void operator()(Queue& queue, const View<const T>& input, const View<T>& output);

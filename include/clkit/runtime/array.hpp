@@ -39,8 +39,8 @@ class View {
   View(const View<Writable>& other) requires(std::is_same_v<const Writable, T>) : raw_(other.raw()) {}
 
   /// The caller's buffer, under a layout that is checked against its size.
-  static View adopt(const Context& context, cl_mem buffer, Layout layout) {
-    return View{RawView::adopt(context, buffer, std::move(layout), sizeof(T), !std::is_const_v<T>)};
+  static View adopt(const Context& context, cl_mem buffer, const Layout& layout) {
+    return View{RawView::adopt(context, buffer, layout, sizeof(T), !std::is_const_v<T>)};
   }
 
   [[nodiscard]] const RawView& raw() const { return raw_; }
