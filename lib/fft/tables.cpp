@@ -1,5 +1,6 @@
 #include "fft/tables.hpp"
 
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -18,17 +19,19 @@ RawView upload_as(Queue& queue, Index count, const std::function<Exact(Index)>& 
 
 }  // namespace
 
-UnitRoots::UnitRoots(Index n) : n_(n), fine_count_(static_cast<Index>(std::sqrt(n)) + 1) {
+UnitRoots::UnitRoots(Index n)
+    : n_(n), fine_bits_(static_cast<int>(std::bit_width<std::uint64_t>(n) + 1) / 2) {
   const long double step = -2 * std::numbers::pi_v<long double> / static_cast<long double>(n);
-  for (Index k = 0; k < fine_count_; ++k) {
+  for (Index k = 0; k < Index{1} << fine_bits_; ++k) {
     fine_.push_back(std::polar(1.L, step * static_cast<long double>(k)));
-    coarse_.push_back(std::polar(1.L, step * static_cast<long double>(k * fine_count_)));
+    if (k << fine_bits_ < n)
+      coarse_.push_back(std::polar(1.L, step * static_cast<long double>(k << fine_bits_)));
   }
 }
 
 Exact UnitRoots::operator()(Index k) const {
-  k %= n_;
-  return coarse_[k / fine_count_] * fine_[k % fine_count_];
+  if (k >= n_) k %= n_;
+  return coarse_[k >> fine_bits_] * fine_[k & (std::ssize(fine_) - 1)];
 }
 
 RawView upload_table(Queue& queue, bool is_double, Index count, const std::function<Exact(Index)>& value) {

@@ -18,7 +18,7 @@ class UnitRoots {
 
  private:
   Index n_;
-  Index fine_count_;
+  int fine_bits_;
   std::vector<Exact> fine_;
   std::vector<Exact> coarse_;
 };

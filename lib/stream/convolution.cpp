@@ -3,7 +3,7 @@
 #include "runtime/fail.hpp"
 #include "stream/passes.hpp"
 #include "stream/roll.hpp"
-#include "stream/stored.hpp"
+#include "stream/runs.hpp"
 
 namespace clkit::stream {
 namespace {

@@ -112,8 +112,11 @@ Usage run_first_fitting(Queue& queue, const std::vector<Route>& routes, const Pi
     Scratch scratch;
     Index scratch_bytes = 0;
     Passes passes = route([&](const Shape& shape, const io::StoredType& type) {
-      const Stored<std::byte> bytes = scratch.array<std::byte>({1}, scratch_bytes);
-      Port port{shape, type, bytes.read, bytes.write, io::Access::concurrent};
+      const Index start = scratch_bytes;
+      Port port{
+          shape, type, [&scratch, start](Index at, std::span<std::byte> to) { scratch.read(start + at, to); },
+          [&scratch, start](Index at, std::span<const std::byte> from) { scratch.write(start + at, from); },
+          io::Access::concurrent};
       scratch_bytes += port.bytes();
       return port;
     });

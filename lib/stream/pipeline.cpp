@@ -29,13 +29,12 @@ Need with_headroom(Need need) {
 }
 
 Port in_scratch(const std::shared_ptr<Scratch>& scratch, const Shape& shape, const io::StoredType& type) {
-  const Stored<std::byte> bytes = scratch->array<std::byte>({});
-  return {.shape = shape,
-          .type = type,
-          .read = [scratch, bytes](Index position, std::span<std::byte> to) { bytes.read(position, to); },
-          .write = [scratch, bytes](Index position,
-                                    std::span<const std::byte> from) { bytes.write(position, from); },
-          .access = io::Access::concurrent};
+  return {
+      .shape = shape,
+      .type = type,
+      .read = [scratch](Index position, std::span<std::byte> to) { scratch->read(position, to); },
+      .write = [scratch](Index position, std::span<const std::byte> from) { scratch->write(position, from); },
+      .access = io::Access::concurrent};
 }
 
 struct Division {

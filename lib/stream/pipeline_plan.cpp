@@ -1,7 +1,7 @@
 #include "stream/pipeline_plan.hpp"
 
 #include "runtime/fail.hpp"
-#include "stream/stored.hpp"
+#include "stream/runs.hpp"
 
 namespace clkit::stream {
 namespace {

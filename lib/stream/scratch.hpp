@@ -1,9 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
-#include "stream/stored.hpp"
+#include "clkit/shape.hpp"
 
 namespace clkit::stream {
 
@@ -19,23 +20,11 @@ class Scratch {
   /// Throws at once if the folder has no room.
   void open_file(const std::string& folder, Index bytes);
 
-  /// The array that follows `before` others of its shape. It can be used once the scratch is open.
-  template <class T>
-  [[nodiscard]] Stored<T> array(const Shape& shape, Index before = 0) {
-    const auto position = [start = before * element_count(shape)](Index first) {
-      return (start + first) * Index{sizeof(T)};
-    };
-    return {
-        {shape},
-        [=, this](Index first, std::span<T> values) {
-          read(position(first), std::as_writable_bytes(values));
-        },
-        [=, this](Index first, std::span<const T> values) { write(position(first), std::as_bytes(values)); }};
-  }
-
- private:
+  // Once it is open, from any thread.
   void read(Index position, std::span<std::byte> bytes) const;
   void write(Index position, std::span<const std::byte> bytes);
+
+ private:
   [[noreturn]] void report(int error_number) const;
 
   std::unique_ptr<std::byte[]> memory_;

@@ -1,15 +1,15 @@
-#include "stream/stored.hpp"
+#include "stream/runs.hpp"
+
+#include <algorithm>
 
 namespace clkit::stream {
 
 void for_each_run(Extents array, Shape corner, Shape block, Index first, Index count,
                   const std::function<void(const Run&)>& visit) {
-  array.roll.resize(block.size());
   // Whole trailing axes join the axis before them, which makes runs long.
-  while (block.size() > 1 && block.back() == array.shape.back() && corner.back() == 0 &&
-         array.roll.back() == 0) {
+  while (block.size() > 1 && block.back() == array.shape.back() && corner.back() == 0) {
     const Index whole = block.back();
-    for (Shape* values : {&array.shape, &array.roll, &corner, &block}) {
+    for (Shape* values : {&array.shape, &corner, &block}) {
       values->pop_back();
       values->back() *= whole;
     }
@@ -26,11 +26,10 @@ void for_each_run(Extents array, Shape corner, Shape block, Index first, Index c
       const Index extent = array.shape[axis];
       Index index = corner[axis] + rest % block[axis];
       if (array.wraps) index = (index % extent + extent) % extent;
-      const Index rolled = (index + array.roll[axis]) % extent;
       is_inside = is_inside && index >= 0 && index < extent;
-      run.stored_at += rolled * stride;
+      run.stored_at += index * stride;
       if (axis == last && index < extent) {
-        run.count = std::min(run.count, index < 0 ? -index : extent - std::max(index, rolled));
+        run.count = std::min(run.count, index < 0 ? -index : extent - index);
       }
     }
     if (!is_inside) run.stored_at = Run::outside;
