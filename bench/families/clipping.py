@@ -1,8 +1,9 @@
-"""Sigma clipping with mean and standard deviation. A result is the two stacked."""
+"""Sigma clipping and medians. A result is the mean or median, stacked with the standard deviation."""
 
 import warnings
 from collections.abc import Callable
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,16 @@ from families.peers import import_torch, opencl_context
 SIGMA = 3
 PASSES = 5
 
+STD_PER_MAD = 1.482602218505602
+
 ORACLE_VALUES = 1 << 20
 
 
-def clip(library: Any, values: Any, axis: int) -> tuple[Any, Any]:
-    """The algorithm, for NumPy or PyTorch."""
+Median = Callable[[Any], Any]  # Along the clipped axis, which it keeps, and passing over NaN.
+
+
+def clip(library: Any, values: Any, axis: int, median: Median | None = None) -> tuple[Any, Any]:
+    """The algorithm, for NumPy or PyTorch: by mean and standard deviation, or by `median` and MAD."""
 
     def moments(kept: Any) -> tuple[Any, Any]:
         count = kept.sum(axis, keepdims=True, dtype=values.dtype)
@@ -37,25 +43,34 @@ def clip(library: Any, values: Any, axis: int) -> tuple[Any, Any]:
         squares = library.where(kept, values - mean, 0) ** 2
         return mean, library.sqrt(squares.sum(axis, keepdims=True) / count)
 
+    def median_and_mad(kept: Any, median: Median) -> tuple[Any, Any]:
+        remaining = library.where(kept, values, np.nan)
+        center = median(remaining)
+        return center, STD_PER_MAD * median(abs(remaining - center))
+
     kept = library.isfinite(values)
     for _ in range(PASSES):
-        mean, std = moments(kept)
-        kept = kept & (abs(values - mean) <= SIGMA * std)
+        center, spread = median_and_mad(kept, median) if median else moments(kept)
+        kept = kept & (abs(values - center) <= SIGMA * spread)
     return moments(kept)
 
 
 class Clipping(Workload):
-    def __init__(self, data: Array, axis: int) -> None:
+    def __init__(self, data: Array, axis: int, by_mad: bool = False) -> None:
         lanes_shape = data.shape[:axis] + data.shape[axis + 1 :]
-        super().__init__("sigma-clip", data, (2, *lanes_shape), {"axis": axis}, tolerance=1e-4)
+        settings = {"axis": axis, "by_mad": by_mad}
+        super().__init__("sigma-clip", data, (2, *lanes_shape), settings, tolerance=1e-4)
         self.axis = axis
+        self.by_mad = by_mad
         # The oracle would take longer over every lane than all the timings together.
         length = data.shape[axis]
-        self.sample = np.random.default_rng(1).integers(data.size // length, size=ORACLE_VALUES // length)
+        lanes = max(ORACLE_VALUES // length, 1)
+        self.sample = np.random.default_rng(1).integers(data.size // length, size=lanes)
 
     def expected(self) -> Array:
         lanes = np.moveaxis(self.data, self.axis, -1)[np.unravel_index(self.sample, self.output_shape[1:])]
-        return np.reshape(clip(np, lanes.astype(np.float64), 1), (2, -1))
+        median = partial(np.nanmedian, axis=1, keepdims=True) if self.by_mad else None
+        return np.reshape(clip(np, lanes.astype(np.float64), 1, median), (2, -1))
 
     def error(self, result: Array, expected: Array) -> float:
         """Relative, without the worst 1% of lanes: a value within rounding of a bound may go either way."""
@@ -63,6 +78,19 @@ class Clipping(Workload):
             return np.inf
         errors = np.abs(result.reshape(2, -1)[:, self.sample] / expected - 1)
         return float(np.quantile(errors.max(axis=0), 0.99, method="lower"))
+
+
+class ImageMedian(Workload):
+    """clkit also gives the standard deviation, which the peers need not."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__("median", frames_with_outliers(shape).data, (2,), tolerance=1e-4)
+
+    def expected(self) -> Array:
+        return np.array([np.median(self.data)])
+
+    def error(self, result: Array, expected: Array) -> float:
+        return super().error(result.reshape(-1)[:1], expected)
 
 
 def one_in_a_hundred(random: np.random.Generator, data: Array) -> Array:
@@ -77,13 +105,17 @@ def heavy_tailed(shape: Shape, axis: int) -> Clipping:
     return Clipping(data, axis)
 
 
-def frames_with_outliers(shape: Shape) -> Clipping:
+def heavy_tailed_lane(shape: Shape) -> Clipping:
+    return heavy_tailed((1, prod(shape)), 1)
+
+
+def frames_with_outliers(shape: Shape, by_mad: bool = False) -> Clipping:
     random = np.random.default_rng(0)
     data = random.standard_normal(shape, dtype=np.float32)
     data += 100
     hits = one_in_a_hundred(random, data)
     data.reshape(-1)[hits] += random.uniform(10, 100, hits.size)
-    return Clipping(data, 0)
+    return Clipping(data, 0, by_mad)
 
 
 def functional_runner(compute: Callable[[], tuple[Any, Any]], download: Callable[[Any], Array]) -> Runner:
@@ -100,7 +132,8 @@ def astropy_peer(job: Clipping) -> Runner:
 
     warnings.filterwarnings("ignore", "Input data contains invalid values")
     # Names, not functions, select astropy's compiled loop. sigma_clipped_stats would add a median.
-    find_outliers = SigmaClip(SIGMA, maxiters=PASSES, cenfunc="mean", stdfunc="std")
+    center, spread = ("median", "mad_std") if job.by_mad else ("mean", "std")
+    find_outliers = SigmaClip(SIGMA, maxiters=PASSES, cenfunc=center, stdfunc=spread)
     inputs = rotation(job.data, np.copy)
 
     def compute() -> tuple[Array, Array]:
@@ -126,6 +159,31 @@ def torch_peer(job: Clipping) -> Runner:
     runner = functional_runner(lambda: compiled(next(inputs)), lambda moment: moment.cpu().numpy())
     runner.wait = torch.cuda.synchronize
     return runner
+
+
+def torch_median_peer(job: Clipping) -> Runner:
+    """Times a single median. What is checked is the whole job, built from such medians."""
+    torch = import_torch()
+    values = torch.from_numpy(job.data).cuda()
+
+    def lower_middle(lanes: Any) -> Any:
+        return torch.nanmedian(lanes, job.axis, keepdim=True).values
+
+    def result() -> Array:
+        moments = clip(torch, values, job.axis, lambda x: (lower_middle(x) - lower_middle(-x)) / 2)
+        return np.stack([moment.cpu().numpy() for moment in moments])
+
+    return Runner(lambda: lower_middle(values), result, torch.cuda.synchronize)
+
+
+def numpy_image_median(job: ImageMedian) -> Runner:
+    return Runner(lambda: np.median(job.data), lambda: np.asarray(np.median(job.data)))
+
+
+def torch_image_median(job: ImageMedian) -> Runner:
+    torch = import_torch()
+    values = torch.from_numpy(job.data).cuda()
+    return Runner(values.nanmedian, lambda: values.nanmedian().cpu().numpy(), torch.cuda.synchronize)
 
 
 def pyfai_peer(job: Clipping) -> Runner:
@@ -166,19 +224,42 @@ def image_case(lanes: str, side: int, must: float, aim: float) -> Case:
     )
 
 
+def stack_case(name: str, by_mad: bool, gpu: Contest) -> Case:
+    return Case(
+        name,
+        partial(frames_with_outliers, by_mad=by_mad),
+        (32, 2048, 2048),
+        gpu=gpu,
+        cpu=Contest({"astropy": astropy_peer}, Goal(12, "astropy"), Goal(25, "astropy")),
+        neighbours=tuple(
+            (frames, *shape) for frames, shape in zip((32, 33, 30), neighbours_of(2048), strict=True)
+        ),
+    )
+
+
 CASES = (
     image_case("rows", 4096, must=3, aim=5),
     image_case("columns", 4096, must=4, aim=8),
     image_case("rows", 1024, must=2, aim=3),
     image_case("columns", 1024, must=2, aim=3),
+    stack_case("Sigma clip of a stack", False, Contest({"torch.compile": torch_peer}, Goal(15), Goal(28))),
+    stack_case(
+        "Median and MAD clip of a stack",
+        True,
+        Contest({"one torch.nanmedian": torch_median_peer}, Goal(8), Goal(20)),
+    ),
     Case(
-        "Sigma clip of a stack",
-        frames_with_outliers,
-        (32, 2048, 2048),
-        gpu=Contest({"torch.compile": torch_peer}, Goal(15), Goal(28)),
-        cpu=Contest({"astropy": astropy_peer}, Goal(12, "astropy"), Goal(25, "astropy")),
-        neighbours=tuple(
-            (frames, *shape) for frames, shape in zip((32, 33, 30), neighbours_of(2048), strict=True)
-        ),
+        "Sigma clip of a whole image",
+        heavy_tailed_lane,
+        (4096, 4096),
+        gpu=Contest({"torch.compile": torch_peer}),
+        cpu=Contest({"astropy": astropy_peer, "NumPy": numpy_peer}),
+    ),
+    Case(
+        "Median of a whole image",
+        ImageMedian,
+        (4096, 4096),
+        gpu=Contest({"torch.nanmedian": torch_image_median}),
+        cpu=Contest({"NumPy": numpy_image_median}),
     ),
 )

@@ -24,11 +24,21 @@ void plan_out_of_place(Job& job, const Arguments&... arguments) {
   job.enqueue = [&job, plan](const View<float>& input) { (*plan)(job.queue, input, job.output); };
 }
 
-void plan_sigma_clip(Job& job, const Settings& settings) {
-  const SigmaClipOptions options{.axis = settings.values.at("axis").get<int>()};
+void plan_statistics(Job& job, const SigmaClipOptions& options) {
   auto clip = std::make_shared<SigmaClip<float>>(job.queue, job.shape(), options);
   const SigmaClipOutput<float> output{.combined = job.output[0], .std = job.output[1]};
   job.enqueue = [&job, clip, output](const View<float>& input) { (*clip)(job.queue, {input}, output); };
+}
+
+void plan_sigma_clip(Job& job, const Settings& settings) {
+  const bool by_mad = settings.values.at("by_mad");
+  plan_statistics(job, {.axis = settings.values.at("axis").get<int>(),
+                        .center = by_mad ? Average::median : Average::mean,
+                        .spread = by_mad ? Spread::mad : Spread::std});
+}
+
+void plan_median(Job& job, const Settings&) {
+  plan_statistics(job, {.iterations = 0, .combine = Average::median});
 }
 
 void plan_scale(Job& job, const Settings& settings) {
@@ -113,6 +123,7 @@ kernel void copy(CK_VIEW(const float4, from), CK_VIEW(float4, to), long count) {
 const auto& planners() {
   static const std::map<std::string, void (*)(Job&, const Settings&)> by_name{
       {"sigma-clip", plan_sigma_clip},
+      {"median", plan_median},
       {"gradient", [](Job& to, const Settings&) { plan_out_of_place<Gradient<float>>(to); }},
       {"divergence", [](Job& to, const Settings&) { plan_out_of_place<Divergence<float>>(to); }},
       {"scale", plan_scale},
