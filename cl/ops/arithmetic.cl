@@ -7,7 +7,7 @@
 typedef enum { TIMES_NUMBER, TIMES_OPERAND, PLUS_WEIGHTED_OPERAND } Operation;
 
 INLINE void update(Operation operation, CK_VIEW(real, array), CK_VIEW(const real, operand), real number) {
-  const Sweep sweep = start_sweep(array_layout);
+  const Sweep sweep = start_sweep(array_layout, get_local_size(0));
   global real* row = SWEPT_ROW(array, sweep);
   global const real* operand_row = SWEPT_ROW(operand, sweep);
   const long stride = CK_X_STRIDE(array);

@@ -17,8 +17,9 @@ INLINE long first_slot_with_predecessor(Sweep sweep, long x, int axis) {
   return sweep.at[axis] == 0 ? LANES : 0;
 }
 
-kernel void gradient(CK_VIEW(const real, image), CK_VIEW(real, field), long component_stride) {
-  const Sweep sweep = start_sweep(image_layout);
+INLINE void differentiate(CK_VIEW(const real, image), CK_VIEW(real, field), long component_stride,
+                          long group_width) {
+  const Sweep sweep = start_sweep(image_layout, group_width);
   global const real* image_row = SWEPT_ROW(image, sweep);
   global real* field_row = SWEPT_ROW(field, sweep);
   const long stride = CK_X_STRIDE(image);
@@ -46,8 +47,9 @@ kernel void gradient(CK_VIEW(const real, image), CK_VIEW(real, field), long comp
   }
 }
 
-kernel void divergence(CK_VIEW(real, image), CK_VIEW(const real, field), long component_stride) {
-  const Sweep sweep = start_sweep(image_layout);
+INLINE void diverge(CK_VIEW(real, image), CK_VIEW(const real, field), long component_stride,
+                    long group_width) {
+  const Sweep sweep = start_sweep(image_layout, group_width);
   global real* image_row = SWEPT_ROW(image, sweep);
   global const real* field_row = SWEPT_ROW(field, sweep);
   const long stride = CK_X_STRIDE(field);
@@ -70,4 +72,19 @@ kernel void divergence(CK_VIEW(real, image), CK_VIEW(const real, field), long co
       store_slots(sum, image_row + x * CK_X_STRIDE(image), CK_X_STRIDE(image), sweep.end - x);
     }
   }
+}
+
+#define SWEEP_WITH(function)                                                                               \
+  if (is_usual_sweep(image_layout, field_layout)) {                                                        \
+    function(image, with_dense_rows(image_layout), field, with_dense_rows(field_layout), component_stride, \
+             WIDEST_GROUP);                                                                                \
+  } else {                                                                                                 \
+    function(image, image_layout, field, field_layout, component_stride, get_local_size(0));               \
+  }
+
+kernel void gradient(CK_VIEW(const real, image), CK_VIEW(real, field),
+                     long component_stride){SWEEP_WITH(differentiate)}
+
+kernel void divergence(CK_VIEW(real, image), CK_VIEW(const real, field), long component_stride) {
+  SWEEP_WITH(diverge)
 }

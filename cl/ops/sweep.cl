@@ -11,10 +11,10 @@ typedef struct {
   long end;    // Of its part of the row; 0 for an item outside the view.
 } Sweep;
 
-INLINE Sweep start_sweep(const ck_layout layout) {
+INLINE Sweep start_sweep(const ck_layout layout, long group_width) {
   const long depth = layout.extent[1];
   const long plane = get_global_id(2);
-  const long step = get_local_size(0) * LANES;
+  const long step = group_width * LANES;
   const long span = step * STEPS * REPEATS;
   const long first = get_group_id(0) * span;
   const long w = plane < depth ? 0 : plane / depth;
@@ -24,6 +24,17 @@ INLINE Sweep start_sweep(const ck_layout layout) {
                        step,
                        w < layout.extent[0] && y < layout.extent[2] ? end : 0};
   return sweep;
+}
+
+// In the usual launch on a GPU an item's lanes lie a constant apart. A kernel with many addresses to work
+// out gains from a branch that tells the compiler so.
+INLINE bool is_usual_sweep(const ck_layout first, const ck_layout second) {
+  return LANES == 1 && first.stride[3] == 1 && second.stride[3] == 1 && get_local_size(0) == WIDEST_GROUP;
+}
+
+INLINE ck_layout with_dense_rows(ck_layout layout) {
+  layout.stride[3] = 1;
+  return layout;
 }
 
 // Repeats its body for each set of STEPS lanes; `x` is where the first of them starts.

@@ -64,11 +64,13 @@ Index packed_axes(const std::vector<int>& axes, const std::vector<int>& kernel_o
   return packed;
 }
 
+/// More loads in flight are faster for as long as they fit the registers.
+int gpu_steps(const std::vector<int>& axes) { return axes.size() < 3 ? 8 : 4; }
+
 /// What both operators share: each relates an image to a field with one component for each of `axes`.
 template <class T>
 struct Differences {
-  Differences(const Queue& queue, const char* operation, const Shape& shape, const std::vector<int>& axes,
-              int gpu_steps)
+  Differences(const Queue& queue, const char* operation, const Shape& shape, const std::vector<int>& axes)
       : image_shape(shape),
         field_shape(shape),
         order(kernel_axes(shape, axes, std::max(2, queue.device().lanes<T>()))),
@@ -76,7 +78,7 @@ struct Differences {
                {embedded("ops/gradient.cl"),
                 operation,
                 {{"COMPONENTS", std::ssize(axes)}, {"AXES", packed_axes(axes, order)}}},
-               gpu_steps) {
+               gpu_steps(axes)) {
     field_shape.insert(field_shape.begin(), std::ssize(axes));
   }
 
@@ -107,8 +109,8 @@ Gradient<T>::Gradient(Queue& queue, const Shape& input_shape, const std::vector<
   require_not_empty("gradient: the input", input_shape);
   if (input_shape.empty()) fail("gradient: the input is a single number, with no axis");
   const std::vector<int> chosen = axes.empty() ? last_axes(input_shape.size() == 1 ? 1 : 2) : axes;
-  plan_ = std::make_unique<Plan>(queue, "gradient", input_shape,
-                                 checked_axes("gradient", input_shape, chosen), 4);
+  plan_ =
+      std::make_unique<Plan>(queue, "gradient", input_shape, checked_axes("gradient", input_shape, chosen));
 }
 
 template <class T>
@@ -144,10 +146,7 @@ Divergence<T>::Divergence(Queue& queue, const Shape& input_shape, const std::vec
   }
   const Shape shape{input_shape.begin() + 1, input_shape.end()};
   const std::vector<int> chosen = axes.empty() ? last_axes(components) : axes;
-  // Mostly reading, it gains from more loads in flight for as long as they fit the registers.
-  const int gpu_steps = components < 3 ? 8 : 4;
-  plan_ = std::make_unique<Plan>(queue, "divergence", shape, checked_axes("divergence", shape, chosen),
-                                 gpu_steps);
+  plan_ = std::make_unique<Plan>(queue, "divergence", shape, checked_axes("divergence", shape, chosen));
 }
 
 template <class T>
