@@ -3,6 +3,13 @@
 
 #include "runtime/lanes.cl"
 
+// A CPU cannot follow the dozens of streams of a stack by itself.
+INLINE void expect_later_lanes(global const real* first) {
+#if LANES > 1 && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+  __builtin_prefetch(first + 4 * LANES, 0, 2);
+#endif
+}
+
 #if LANES == 1
 
 INLINE lane load_slots(global const real* first, long stride, long from, long to) {

@@ -56,25 +56,52 @@ INLINE void fold_shares(local Triple* shares, int count) {
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+INLINE lane sum_in_warp(lane value, int first_level, int levels) {
+  UNROLLED (level, 5) {
+    if (level >= first_level && level < levels && 1 << level < MEMBERS_IN_WARP)
+      value += from_partner(value, MEMBER_DISTANCE << level);
+  }
+  return value;
+}
+
+// Sums `first` in members without the bit `level`, and `second` in their partners, in one exchange.
+INLINE lane sum_either(lane first, lane second, int level) {
+  const bool takes_second = team_member() >> level & 1;
+  return (takes_second ? second : first) +
+         from_partner(takes_second ? first : second, MEMBER_DISTANCE << level);
+}
+
+INLINE Triple triple_in_warp(Triple value) {
+  const Triple sum = {sum_in_warp(value.x, 0, 5), sum_in_warp(value.y, 0, 5), sum_in_warp(value.z, 0, 5)};
+  return sum;
+}
+
+// Members of a warp may each sum one field, since all read the shares back.
+INLINE void store_share(local Triple* share, Triple value) {
+  const int member = team_member() % MEMBERS_IN_WARP;
+  if (MEMBERS_IN_WARP >= 8) {
+    const lane field = sum_either(sum_either(value.x, value.y, 0), sum_in_warp(value.z, 0, 1), 1);
+    const lane sum = sum_in_warp(field, 2, 5);
+    if (member < 3) (&share->x)[member] = sum;
+  } else {
+    const Triple sum = triple_in_warp(value);
+    if (member == 0) *share = sum;
+  }
+}
+
 // The pairwise sum over the team, the same to the last bit in every member.
 INLINE Triple team_sum(local TeamMemory* memory, Triple value) {
-  UNROLLED (level, 5) {
-    if (1 << level >= MEMBERS_IN_WARP) continue;
-    const int distance = MEMBER_DISTANCE << level;
-    const Triple other = {from_partner(value.x, distance), from_partner(value.y, distance),
-                          from_partner(value.z, distance)};
-    value = add_triples(value, other);
-  }
-#if SHARES > 1
+#if SHARES == 1
+  return triple_in_warp(value);
+#else
   local Triple* shares = memory->shares + team_number();
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (team_member() % MEMBERS_IN_WARP == 0) shares[team_member() / MEMBERS_IN_WARP * TEAMS] = value;
+  store_share(shares + team_member() / MEMBERS_IN_WARP * TEAMS, value);
   barrier(CLK_LOCAL_MEM_FENCE);
   if (SHARES > 8) fold_shares(shares, SHARES);
   if (SHARES > 64) fold_shares(shares, SHARES / 8);
-  value = add_shares(shares, SHARES > 64 ? SHARES / 64 : SHARES > 8 ? SHARES / 8 : SHARES, TEAMS);
+  return add_shares(shares, SHARES > 64 ? SHARES / 64 : SHARES > 8 ? SHARES / 8 : SHARES, TEAMS);
 #endif
-  return value;
 }
 
 // Whether a loop around team_sum() goes on: it must while any team that shares a warp or a barrier with

@@ -49,10 +49,13 @@ Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit
   const Index batches = ceil_div(lanes.length, batch);
   // 72 floats, so that lengths just past a power of two need no larger team.
   const int register_batches = lanes.element_bytes == 4 ? 9 : 5;
-  // Where warps have the registers for it, columns gain more from small teams than from many groups.
-  const bool holds_twice = device.warp_size > 0 && lanes.side_by_side > 1 && lanes.element_bytes == 4 &&
-                           batches > 32 * 9 && batches <= 32 * 17;
-  const int most_batches = holds_twice ? 17 : register_batches;
+  // Where warps have the registers for it, columns that then need no more than a pair of members, or no more
+  // than a warp of them, gain from smaller teams.
+  constexpr Index twice = 17;
+  const bool holds_twice =
+      device.warp_size > 0 && lanes.side_by_side > 1 && lanes.element_bytes == 4 &&
+      (batches <= 2 * twice || (batches > Index{32} * register_batches && batches <= 32 * twice));
+  const Index most_batches = holds_twice ? twice : register_batches;
 
   Teams teams{.interleave = lanes.side_by_side > 1};
   if (teams.interleave) {
@@ -60,7 +63,10 @@ Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit
     const int fewest = std::min({16 / static_cast<int>(lanes.element_bytes), largest,
                                  power_of_two_from(lanes.side_by_side, largest)});
     teams.size = power_of_two_from(ceil_div(batches, most_batches), largest / fewest);
-    teams.per_group = std::max(fewest, std::min(usual_group_size, largest) / teams.size);
+    // Warps that share nothing free their registers sooner in groups of their own, if they last long enough.
+    const bool stands_alone = device.warp_size > 0 && teams.size == 1 && batches >= 4;
+    const int group_size = std::min(stands_alone ? device.warp_size : usual_group_size, largest);
+    teams.per_group = std::max(fewest, group_size / teams.size);
   } else {
     // Members of a team share each access instead, so even short rows get a few.
     const Index fewest = std::min<Index>(batches / 2, 4);
@@ -93,7 +99,8 @@ Sorting choose_sorting(const Device& device, const Lanes& lanes, int group_limit
                                            device.local_memory_bytes / 16 / (4 * lanes.element_bytes)))));
   const int merged_run = static_cast<int>(128 / lanes.element_bytes);
   Sorting sorting{.teams = {.interleave = true}, .run = merged_run};
-  if (lanes.length <= 2 * merged_run) {
+  const int longest_run = (device.warp_size > 0 ? 4 : 2) * merged_run;
+  if (lanes.length <= longest_run) {
     sorting.capacity = sorting.run = static_cast<int>(round_up(lanes.length, batch));
   } else {
     sorting.teams.size = power_of_two_from(ceil_div(lanes.length, merged_run), largest);

@@ -32,6 +32,9 @@ std::vector<std::function<double(Index, std::mt19937&)>> hard_lanes() {
   return {
       [](Index, auto& random) { return 1e4 + normal(random); },
       [](Index, auto& random) { return 60'000 + std::round(normal(random)); },
+      [](Index, auto& random) { return 2 + normal(random); },
+      [](Index i, auto& random) { return i % 3 == 0 ? 1e4 + normal(random) : NAN; },
+      [](Index i, auto& random) { return 1e4 + (i % 4 == 0 ? 2.5 : 0) + normal(random); },
       [](Index, auto& random) { return huge * normal(random); },
       [](Index, auto& random) { return huge * (1 + 1e-4 * normal(random)); },
       [](Index, auto& random) { return normal(random) / huge; },

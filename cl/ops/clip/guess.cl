@@ -11,7 +11,7 @@ INLINE lane guess_centre(const lane values[GUESS_VALUES]) {
   lane medians[4];
   UNROLLED (i, 4) {
     const lane a = values[i], b = values[i + 4], c = values[i + 8];
-    medians[i] = fmax(fmin(a, b), fmin(fmax(a, b), c));
+    medians[i] = fmin(fmax(a, b), fmax(fmin(a, b), c));
   }
   const lane low[2] = {fmin(medians[0], medians[1]), fmin(medians[2], medians[3])};
   const lane high[2] = {fmax(medians[0], medians[1]), fmax(medians[2], medians[3])};
@@ -24,7 +24,7 @@ INLINE lane guess_centre(const lane values[GUESS_VALUES]) {
 INLINE lane guess_centre_of(const Samples* samples) {
   const Picks picks = {0, max(samples->length / GUESS_VALUES, 1), 0};
   lane values[GUESS_VALUES];
-  LOAD_STORED(values, GUESS_VALUES, samples, picks);
-  CLEAN(values, GUESS_VALUES, samples, picks);
+  load_picks(values, GUESS_VALUES, samples, picks);
+  clean(values, GUESS_VALUES, samples, picks);
   return guess_centre(values);
 }

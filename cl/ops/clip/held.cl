@@ -10,20 +10,44 @@
 
 #define HELD_SPACE private
 #define FOR_EACH_HELD(i, samples) UNROLLED (i, HELD_VALUES)
-#define GUESSED_FROM(i, samples) ((i) * (HELD_BATCHES > 1 ? HELD_VALUES - BATCH / 2 : BATCH) / GUESS_VALUES)
+#define GUESSED_FROM(i, samples) ((i) * (HELD_BATCHES > 1 ? HELD_VALUES - BATCH : BATCH) / GUESS_VALUES)
 
-// The host makes HELD_BATCHES just enough, so only the last batch can reach past the end. The branches
-// differ only in what the compiler knows, which saves arithmetic on addresses.
-INLINE void hold(lane* held, const Samples* samples) {
-  const Picks picks = share_from(0, HAS_TAIL ? HELD_VALUES : HELD_VALUES - BATCH);
-  if (!TEAMS_INTERLEAVE && samples->stride == 1) {
-    Samples dense = *samples;
-    dense.stride = 1;
-    LOAD_STORED(held, HELD_VALUES, &dense, picks);
-  } else {
-    LOAD_STORED(held, HELD_VALUES, samples, picks);
+// The host makes HELD_BATCHES just enough, so only the last batch can reach past the end.
+#define CERTAIN_VALUES (HAS_TAIL ? HELD_VALUES : HELD_VALUES - BATCH)
+
+typedef PASTE(REAL, 4) real4;
+
+INLINE bool is_row_of_fours(const Samples* samples) {
+  return !(TEAMS_INTERLEAVE || MASKED || SCALED) && samples->stride == 1 && samples->length % 4 == 0 &&
+         (size_t)samples->values % sizeof(real4) == 0;
+}
+
+INLINE void load_fours(lane* held, const Samples* samples) {
+  global const real4* fours = (global const real4*)samples->values + team_member();
+  UNROLLED (i, HELD_VALUES / 4) {
+    real4 four = {NAN, NAN, NAN, NAN};
+    if (4 * i < CERTAIN_VALUES || i * TEAM_SIZE < samples->length / 4 - team_member())
+      four = fours[i * TEAM_SIZE];
+    held[4 * i] = four.x;
+    held[4 * i + 1] = four.y;
+    held[4 * i + 2] = four.z;
+    held[4 * i + 3] = four.w;
   }
-  CLEAN(held, HELD_VALUES, samples, picks);
+}
+
+// The last two branches differ only in what the compiler knows, which saves arithmetic on addresses.
+INLINE void hold(lane* held, const Samples* samples) {
+  const Picks picks = share_from(0, CERTAIN_VALUES);
+  Samples usual = *samples;
+  usual.stride = TEAMS_INTERLEAVE ? (int)samples->stride : 1;
+  if (is_row_of_fours(samples)) {
+    load_fours(held, samples);
+  } else if (TEAMS_INTERLEAVE ? (ulong)samples->stride <= INT_MAX : samples->stride == 1) {
+    load_picks(held, HELD_VALUES, &usual, picks);
+  } else {
+    load_picks(held, HELD_VALUES, samples, picks);
+  }
+  clean(held, HELD_VALUES, samples, picks);
 }
 
 // Summed in pairs of batches, which are too few to need compensation.
@@ -44,17 +68,17 @@ INLINE Triple sum_registers(const lane* held, Bounds window, bool tests_size_onl
   return total;
 }
 
-// Worth knowing only for lanes taken about zero, such as counts with a long tail.
-INLINE lane least_deviation(const lane* held, Frame frame) {
+// No held value is lower. It is worth a look only in lanes taken about zero, such as counts with a long tail.
+INLINE lane floor_of_held(const lane* held, Frame frame) {
   if (TEAM_SIZE == 1 || any_in_warp(frame.centre != 0)) return -INFINITY;
-  lane least[2] = {INFINITY, INFINITY};
-  UNROLLED (i, HELD_VALUES) least[i % 2] = fmin(least[i % 2], held[i]);
-  return fmin(least[0], least[1]);
+  REAL_SIZED_INT bits = 0;
+  UNROLLED (i, HELD_VALUES) bits |= PASTE(as_, REAL_SIZED_INT)(held[i]);
+  return bits < 0 ? -INFINITY : 0;
 }
 
 // One comparison a value is enough while the window is symmetric or nothing lies below it.
 INLINE LongSum sum_held(const lane* held, const Samples* samples, Bounds window, lane least) {
-  const bool needs_both_ends = window.low != -window.high && least < fmax(window.low, -window.high);
+  const bool needs_both_ends = (least < window.low) & (window.low != -window.high);
   const LongSum sum = {
       any_in_warp(needs_both_ends) ? sum_registers(held, window, false) : sum_registers(held, window, true),
       0, 0};
@@ -66,7 +90,9 @@ INLINE LongSum sum_held(const lane* held, const Samples* samples, Bounds window,
 // A group of one item, whose local memory is a CPU's cache. One program serves all lengths.
 #define HELD_SPACE local
 #define HELD_LENGTH(samples) SMALLER((samples)->length, HELD_VALUES)
-#define FOR_EACH_HELD(i, samples) LOOPED (i, 0, HELD_LENGTH(samples))
+#define FOR_EACH_HELD(i, samples) \
+  ROLLED                          \
+  for (int i = 0; i < HELD_LENGTH(samples); ++i)
 #define GUESSED_FROM(i, samples) ((i)*HELD_LENGTH(samples) / GUESS_VALUES)
 
 INLINE void hold(local lane* held, const Samples* samples) {
@@ -77,13 +103,14 @@ INLINE void hold(local lane* held, const Samples* samples) {
   }
 }
 
-INLINE lane least_deviation(local const lane* held, Frame frame) { return -INFINITY; }
+INLINE lane floor_of_held(local const lane* held, Frame frame) { return -INFINITY; }
 
 INLINE LongSum sum_held(local const lane* held, const Samples* samples, Bounds window, lane least) {
   LongSum sum = {no_sums(), 0, 0};
   for (int first = 0; first < HELD_LENGTH(samples); first += 2 * BATCH) {
     Triple sums = no_sums();
-    LOOPED (i, first, SMALLER(first + 2 * BATCH, HELD_LENGTH(samples)))
+    ROLLED
+    for (int i = first; i < SMALLER(first + 2 * BATCH, HELD_LENGTH(samples)); ++i)
       sums = add_deviation(sums, held[i], is_within(held[i], window));
     add_to_long_sum(&sum, sums);
   }
@@ -92,15 +119,17 @@ INLINE LongSum sum_held(local const lane* held, const Samples* samples, Bounds w
 
 #endif
 
-// Returns the frame, which it guesses from the first member's values.
-INLINE Frame hold_deviations(local TeamMemory* team, HELD_SPACE lane* held, const Samples* samples) {
-  hold(held, samples);
+// The first member's guess, unless most take zero. One lane with a bad guess can hold up a whole launch.
+INLINE lane guess_held_centre(local TeamMemory* team, HELD_SPACE const lane* held, const Samples* samples) {
   lane few[GUESS_VALUES];
   UNROLLED (i, GUESS_VALUES) few[i] = held[GUESSED_FROM(i, samples)];
-  const Triple guess = {team_member() == 0 ? guess_centre(few) : 0, 0, 0};
-  const lane centre = team_sum(team, guess).x;
-  if (TEAM_SIZE == 1 || any_in_warp(ANY_LANE(centre != 0))) {
-    FOR_EACH_HELD (i, samples) held[i] -= centre;
-  }
-  return frame_about(centre);
+  const lane guess = guess_centre(few);
+  const Triple vote = {team_member() == 0 ? guess : 0, guess != 0 ? (lane)1 : 0, 0};
+  const Triple votes = team_sum(team, vote);
+  return TEAM_SIZE == 1 || 2 * votes.y > TEAM_SIZE ? votes.x : 0;
+}
+
+INLINE void subtract_from_held(HELD_SPACE lane* held, const Samples* samples, lane amount) {
+  if (TEAM_SIZE > 1 && !any_in_warp(ANY_LANE(amount != 0))) return;
+  FOR_EACH_HELD (i, samples) held[i] -= amount;
 }

@@ -118,7 +118,7 @@ INLINE Moments moments_of(Triple sums, Frame frame) {
   moments.overflowed = !(sums.z < LARGEST / 4);
   // Values differ from a larger origin by nothing or by enough to be squared.
   moments.underflowed =
-      mean_square < LEAST_MEAN_SQUARE && fabs(moments.origin) < 0x1p-16f && frame.scale < SCALE_STEP;
+      (mean_square < LEAST_MEAN_SQUARE) & (fabs(moments.origin) < 0x1p-16f) & (frame.scale < SCALE_STEP);
   return moments;
 }
 
@@ -130,7 +130,8 @@ INLINE lane mean_of(Moments moments, Frame frame) {
 
 INLINE lane std_of(Moments moments, Frame frame) { return moments.spread * frame.unscale; }
 
-INLINE lane_mask is_in_range(Moments moments) { return !(moments.overflowed || moments.underflowed); }
+// Unlike && and ||, the bitwise operators leave a GPU no branches to take.
+INLINE lane_mask is_in_range(Moments moments) { return !(moments.overflowed | moments.underflowed); }
 
 // The next three are true for a lane with no values, whose moments are NaN.
 INLINE lane_mask is_centred(Moments moments, real within_spreads) {
@@ -138,12 +139,12 @@ INLINE lane_mask is_centred(Moments moments, real within_spreads) {
 }
 
 // Good to about 1e-6 at worst, which is enough to place the bounds.
-INLINE lane_mask is_usable(Moments moments) { return is_in_range(moments) && is_centred(moments, 2.75f); }
+INLINE lane_mask is_usable(Moments moments) { return is_in_range(moments) & is_centred(moments, 2.75f); }
 
 // Good to a few ulp. A mean that is small beside the spread keeps its digits only when taken about zero.
 INLINE lane_mask is_precise(Moments moments) {
   const lane_mask needs_zero = 2 * fabs(moments.origin + moments.offset) < moments.spread;
-  return is_in_range(moments) && is_centred(moments, 1.125f) && !(needs_zero && moments.origin != 0);
+  return is_in_range(moments) & is_centred(moments, 1.125f) & !(needs_zero & (moments.origin != 0));
 }
 
 // Zero in place of a mean that is within the spread of it, or is only the origin's rounding error.

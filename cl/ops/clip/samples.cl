@@ -8,9 +8,6 @@
 #define BATCH 8
 #define TEAM_BATCH (TEAM_SIZE * BATCH)
 
-// A loop that unrolling would only make larger, or run out of registers.
-#define LOOPED(i, first, end) _Pragma("unroll 1") for (int i = (first); i < (end); ++i)
-
 typedef struct {
   long z, y, x;
   int slots;      // How many lanes it has.
@@ -79,11 +76,11 @@ INLINE bool is_past_end(const Samples* samples, Picks picks, int i) {
   return i >= picks.certain && i * picks.step >= samples->length - picks.first;
 }
 
-// A value that is masked or past the end is NaN.
-INLINE lane load_stored(const Samples* samples, Picks picks, int i) {
+// Pick `i`, which lies at `stored`. A value that is masked or past the end is NaN.
+INLINE lane load_stored(global const real* stored, const Samples* samples, Picks picks, int i) {
   if (is_past_end(samples, picks, i)) return NAN;
-  const lane value =
-      load_slots(PICKED(samples->values, samples->stride, picks, i), samples->lane_stride, 0, samples->slots);
+  const lane value = load_slots(stored, samples->lane_stride, 0, samples->slots);
+  expect_later_lanes(stored);
   if (!MASKED) return value;
   const lane_mask is_masked = load_flags(PICKED(samples->mask, samples->mask_stride, picks, i),
                                          samples->mask_lane_stride, samples->slots);
@@ -96,30 +93,34 @@ INLINE lane scaled(lane value, const Samples* samples, Picks picks, int i) {
                             samples->scale_lane_stride, 0, samples->slots);
 }
 
-// Macros, since clang unrolls a function's loops before inlining tells it their length. That leaves the
-// array in memory.
-#define LOAD_STORED(array, count, samples, picks) \
-  UNROLLED (i, count) array[i] = load_stored(samples, picks, i)
+// `count` is a constant. Stepping one pointer takes a GPU fewer instructions than indexing does.
+INLINE void load_picks(lane* values, int count, const Samples* samples, Picks picks) {
+  global const real* stored = PICKED(samples->values, samples->stride, picks, 0);
+  UNROLLED (i, count) {
+    values[i] = load_stored(stored, samples, picks, i);
+    stored += picks.step * samples->stride;
+  }
+}
 
 // Makes dummies NaN, then scales.
-#define CLEAN(array, count, samples, picks)                              \
-  do {                                                                   \
-    LOOPED (number, 0, (samples)->dummy_count) {                         \
-      const real dummy = (samples)->dummies[number];                     \
-      UNROLLED (i, count) array[i] = array[i] == dummy ? NAN : array[i]; \
-    }                                                                    \
-    UNROLLED (i, count) array[i] = scaled(array[i], samples, picks, i);  \
-  } while (false)
+INLINE void clean(lane* values, int count, const Samples* samples, Picks picks) {
+  ROLLED
+  for (int number = 0; number < samples->dummy_count; ++number) {
+    const real dummy = samples->dummies[number];
+    UNROLLED (i, count) values[i] = values[i] == dummy ? NAN : values[i];
+  }
+  UNROLLED (i, count) values[i] = scaled(values[i], samples, picks, i);
+}
 
 // This member's share of the TEAM_BATCH values from `first` on.
 INLINE void load_batch(lane* batch, const Samples* samples, int first) {
   if (first + TEAM_BATCH <= samples->length &&
       (LANES == 1 || (samples->slots == LANES && samples->lane_stride == 1))) {
-    LOAD_STORED(batch, BATCH, samples, share_from(first, BATCH));
+    load_picks(batch, BATCH, samples, share_from(first, BATCH));
   } else {
-    LOAD_STORED(batch, BATCH, samples, share_from(first, 0));
+    load_picks(batch, BATCH, samples, share_from(first, 0));
   }
-  CLEAN(batch, BATCH, samples, share_from(first, 0));
+  clean(batch, BATCH, samples, share_from(first, 0));
 }
 
 // Adds the values from `first` to the end that lie within the bounds, read from memory.

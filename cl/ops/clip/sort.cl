@@ -52,8 +52,8 @@ INLINE void sort_runs(Sorted sorted, const Samples* samples) {
       load_batch(run, samples, first);
     } else {
       const Picks picks = share_from(first, CAPACITY == RUN ? RUN - BATCH : 0);
-      LOAD_STORED(run, RUN, samples, picks);
-      CLEAN(run, RUN, samples, picks);
+      load_picks(run, RUN, samples, picks);
+      clean(run, RUN, samples, picks);
     }
     UNROLLED (i, RUN) run[i] = fabs(run[i]) <= LARGEST ? run[i] : INFINITY;
     SORTING_NETWORK
@@ -97,8 +97,10 @@ INLINE Sorted sort_lanes(local lane* memory, const Samples* samples) {
   sort_runs(sorted, samples);
   wait_for_team();
 #if CAPACITY > RUN
-  _Pragma("unroll 1") for (int in_order = RUN; in_order < sorted.length; in_order *= 2) {
-    _Pragma("unroll 1") for (int distance = in_order; distance >= RUN; distance /= 2) {
+  ROLLED
+  for (int in_order = RUN; in_order < sorted.length; in_order *= 2) {
+    ROLLED
+    for (int distance = in_order; distance >= RUN; distance /= 2) {
       if (distance == in_order) {
         order_across_runs(sorted, distance, true);
       } else {
