@@ -4,6 +4,10 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#endif
 
 #include <array>
 #include <atomic>
@@ -65,7 +69,23 @@ OutputFile::OutputFile(std::string path, Existing existing) : path_(std::move(pa
     if (descriptor_ < 0) fail(errno);
     set_scratch_exists(true);
   }
-  if (taken) ::fchmod(descriptor_, old.st_mode & 0777);  // a private file stays private
+  if (!taken) return;
+  replaced_mode_ = static_cast<int>(old.st_mode & 0777);
+  ::fchmod(descriptor_, replaced_mode_ | S_IRUSR | S_IWUSR);  // a private file stays private
+}
+
+OutputFile::OutputFile(std::string path, const Unfinished& file)
+    : path_(std::move(path)),
+      scratch_(file.name),
+      existing_(Existing::refuse),
+      descriptor_(::open(file.name.c_str(), O_RDWR | O_CLOEXEC)),
+      is_owner_(false),
+      spans_machines_(file.spans_machines) {
+  if (descriptor_ < 0 && errno == ENOENT)
+    throw Error(path_ + ": its folder must be on a file system that all machines share");
+  if (descriptor_ < 0) fail(errno);
+  // If the owner is killed, the others clear up.
+  if (!file.name.starts_with("/proc/")) set_scratch_exists(true);
 }
 
 OutputFile::~OutputFile() {
@@ -114,16 +134,52 @@ void OutputFile::read_at(std::int64_t position, std::span<std::byte> out) const 
   if (count != std::ssize(out)) fail(count < 0 ? errno : EIO);
 }
 
+// ext4 fills blocks that are allocated already in a third less time. But only blocks allocated late are
+// flushed before a rename replaces a file, which keeps one of the two through a power cut.
+void OutputFile::expect([[maybe_unused]] std::int64_t bytes) {
+#ifdef __linux__
+  struct statfs system {};
+  if (bytes < (1 << 20) || replaced_mode_ >= 0 || !is_owner_) return;
+  if (::fstatfs(descriptor_, &system) != 0 || system.f_type != EXT4_SUPER_MAGIC) return;
+  if (::fallocate(descriptor_, 0, 0, bytes) != 0 && (errno == ENOSPC || errno == EDQUOT)) fail(errno);
+#endif
+}
+
+std::string OutputFile::working_name() const {
+  return scratch_exists_ ? scratch_ : fmt::format("/proc/{}/fd/{}", ::getpid(), descriptor_);
+}
+
+void OutputFile::give_scratch_name() {
+  if (scratch_exists_) return;
+  const std::string link = fmt::format("{}/{}", descriptor_links, descriptor_);
+  if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, scratch_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail(errno);
+  set_scratch_exists(true);
+}
+
+void OutputFile::span_machines() {
+  give_scratch_name();
+  spans_machines_ = true;
+  synchronize();
+}
+
+// Linux's NFS client drops its cache on taking a lock. And unless it holds one on a part of the file, it
+// writes whole pages, over what other machines have put in them.
+void OutputFile::synchronize() {
+  if (!spans_machines_) return;
+  if (::fsync(descriptor_) != 0) fail(errno);
+  struct flock first_byte {};
+  first_byte.l_type = F_RDLCK;
+  first_byte.l_len = 1;
+  if (::fcntl(descriptor_, F_SETLK, &first_byte) != 0 && errno == ENOLCK) fail(errno);
+}
+
 void OutputFile::commit() {
-  if (!scratch_exists_) {
-    const std::string link = fmt::format("{}/{}", descriptor_links, descriptor_);
-    if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, scratch_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail(errno);
-    set_scratch_exists(true);
-  }
+  if (replaced_mode_ >= 0) ::fchmod(descriptor_, replaced_mode_);
+  if (is_owner_) give_scratch_name();
   // A network file system may report a full disk only now.
   if (::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
   const auto move = existing_ == Existing::replace ? std::rename : rename_unless_taken;
-  if (move(scratch_.c_str(), target_.c_str()) != 0) fail(errno);
+  if (is_owner_ && move(scratch_.c_str(), target_.c_str()) != 0) fail(errno);
   set_scratch_exists(false);
 }
 

@@ -12,7 +12,6 @@ namespace clkit::io {
 namespace {
 
 constexpr Index usual_strip_bytes = 256 << 10;
-constexpr Index data_start = 16;       // after the header, also of a BigTIFF
 constexpr Index most_pages = 1 << 20;  // libtiff reads no more
 
 int sample_format(NumberKind kind) {

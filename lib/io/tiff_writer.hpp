@@ -10,6 +10,8 @@ namespace clkit::io {
 /// Writes a page for each plane, in strips and the host's byte order.
 class TiffWriter {
  public:
+  static constexpr Index data_start = 16;  // after the header, also of a BigTIFF
+
   TiffWriter(OutputFile& file, const Shape& shape, const StoredType& type, Compression compression);
   ~TiffWriter() { abandoned_ = true; }
 

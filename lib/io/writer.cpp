@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "clkit/error.hpp"
 #include "decode.hpp"
 #include "formats.hpp"
@@ -47,6 +49,8 @@ Writer::Writer(const std::string& path, const Shape& shape, const StoredType& ty
   const Format format = output_format(path);
   if (format == Format::tiff) {
     tiff_ = std::make_unique<TiffWriter>(file_, shape, type, compression);
+    data_start_ = TiffWriter::data_start;
+    needs_room_ = compression == Compression::none;
     return;
   }
   std::string preamble;
@@ -60,10 +64,22 @@ Writer::Writer(const std::string& path, const Shape& shape, const StoredType& ty
   }
   file_.write(preamble);
   data_start_ = std::ssize(preamble);
+  needs_room_ = true;
   // Now, so that a job with several outputs does not run out of room between their commits.
   const std::string trailer = format == Format::fits ? fits_trailer(shape, type, header) : "";
   file_.write_at(data_start_ + bytes_left_, std::as_bytes(std::span(trailer)));
 }
+
+Writer::Writer(const std::string& path, const Shape& shape, const StoredType& type, const Unfinished& file,
+               Index data_start)
+    : type_{type.kind, type.bytes},
+      stored_type_(output_format(path) == Format::fits
+                       ? fits_storage(type)
+                       : StoredType{type.kind, type.bytes, host_is_big_endian}),
+      size_(element_count(shape)),
+      bytes_left_(size_ * type.bytes),
+      data_start_(data_start),
+      file_(path, file) {}
 
 Writer::~Writer() = default;
 
@@ -85,13 +101,21 @@ void Writer::write_stored(Index first, std::span<const std::byte> bytes) {
   if (std::ssize(bytes) > bytes_left_ || first < 0 || first > size_ - count) {
     throw Error(fmt::format("{}: given more elements than its shape holds", file_.path()));
   }
+  // Not before, since many writers are made only to check their names.
+  if (std::exchange(needs_room_, false)) file_.expect(data_start_ + size_ * type_.bytes);
   const Index offset = first * type_.bytes;
   tiff_ ? tiff_->write(offset, bytes) : file_.write_at(data_start_ + offset, bytes);
   bytes_left_ -= std::ssize(bytes);
   next_ = first + count;
 }
 
+Index Writer::leave() {
+  file_.commit();
+  return size_ * type_.bytes - bytes_left_;
+}
+
 void Writer::commit() {
+  if (bytes_left_ < 0) throw Error(fmt::format("{}: given more elements than its shape holds", file_.path()));
   if (bytes_left_ > 0) {
     throw Error(fmt::format("{}: {} elements were never written", file_.path(), bytes_left_ / type_.bytes));
   }

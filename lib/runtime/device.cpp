@@ -34,6 +34,7 @@ std::string lower_case(std::string text) {
 }
 
 bool matches(const Device& device, const std::string& selector) {
+  if (selector == "all") return true;
   if (selector == "gpu" || selector == "cpu") return selector == to_string(device.kind);
   // Longer numbers are model names, such as 4090.
   const bool is_index = !selector.empty() && selector.size() <= 2 &&

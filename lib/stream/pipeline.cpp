@@ -70,6 +70,9 @@ class Flow {
     Blocks& blocks = division.blocks;
     while (blocks.size() > largest_block_for_long_runs && blocks.halve(short_run)) continue;
     while (blocks.size() > preferred_size(queue_.device()) * 5 / 4 && blocks.halve(long_run)) continue;
+    // Every device halves in the same order, and only stops at another point.
+    while (blocks.count() < options_.least_blocks && (blocks.halve(short_run) || blocks.halve_at_any_cost()))
+      continue;
     for (;;) {
       weigh(division, held_bytes);
       if (limits_.allow(with_headroom(division.need))) return division;
@@ -114,24 +117,35 @@ class Flow {
     return {queue, input_, operations_, output_, blocks, options_.is_double};
   }
 
-  void run(BlockPlan& plan, Index blocks, std::vector<Slot>& slots) const {
+  /// Returns the number of blocks done.
+  Index run(BlockPlan& plan, Index blocks, std::vector<Slot>& slots) const {
     const bool is_concurrent =
         std::ranges::all_of(inputs_, [](const Port* port) { return port->access >= io::Access::concurrent; });
     const Index cores = std::thread::hardware_concurrency();
-    const auto slot = [&](Index block) -> Slot& { return slots[block % std::ssize(slots)]; };
+    std::vector<Index> block_in_slot(slots.size());
+    const auto slot = [&](Index turn) -> Slot& { return slots[turn % std::ssize(slots)]; };
+    const auto block = [&](Index turn) -> Index& { return block_in_slot[turn % std::ssize(slots)]; };
+    Index done = 0;
     run_overlapped({.blocks = blocks,
                     .slots = std::ssize(slots),
                     .pieces = plan.piece_count(),
                     .readers = is_concurrent ? std::clamp<Index>(cores, 1, most_readers) : 1,
-                    .read = [&](Index block, Index piece) { plan.read(block, piece, slot(block)); },
-                    .enqueue =
-                        [&](Index block) {
-                          report(static_cast<double>(block) / static_cast<double>(blocks), input_);
-                          plan.enqueue(queue_, block, slot(block));
+                    .begin =
+                        [&](Index turn) {
+                          block(turn) = options_.take_block ? options_.take_block(blocks) : turn;
+                          return block(turn) < blocks;
                         },
-                    .write = [&](Index block) { plan.write(block, slot(block)); }});
+                    .read = [&](Index turn, Index piece) { plan.read(block(turn), piece, slot(turn)); },
+                    .enqueue =
+                        [&](Index turn) {
+                          report(static_cast<double>(block(turn)) / static_cast<double>(blocks), input_);
+                          plan.enqueue(queue_, block(turn), slot(turn));
+                          ++done;
+                        },
+                    .write = [&](Index turn) { plan.write(block(turn), slot(turn)); }});
     queue_.finish();
     report(1, input_);
+    return done;
   }
 
  private:
@@ -206,12 +220,21 @@ void Pipeline::release() {
   ring_->staging_bytes.clear();
 }
 
+Index Pipeline::held_bytes() const {
+  Index held = queue_.context().memory_use().bytes;
+  for (const Index bytes : ring_->staging_bytes) held -= std::ssize(ring_->slots) * bytes;
+  return held;
+}
+
+Index Pipeline::count_blocks(const Port& input, std::span<const Operation> operations, const Port& output,
+                             const PipelineOptions& options) const {
+  return Flow{queue_, input, operations, output, options}.divide(held_bytes()).blocks.count();
+}
+
 Usage Pipeline::run(const Port& input, std::span<const Operation> operations, const Port& output,
                     const PipelineOptions& options) try {
   Flow flow{queue_, input, operations, output, options};
-  Index held_bytes = queue_.context().memory_use().bytes;
-  for (const Index bytes : ring_->staging_bytes) held_bytes -= std::ssize(ring_->slots) * bytes;
-  Division division = flow.divide(held_bytes);
+  Division division = flow.divide(held_bytes());
   const Index blocks = division.blocks.count();
   const Index slots = std::min(division.slots, blocks);
 
@@ -225,9 +248,8 @@ Usage Pipeline::run(const Port& input, std::span<const Operation> operations, co
   }
   const Index file_bytes = flow.unpack(division);
   BlockPlan plan = flow.plan(queue_, division.blocks);
-  flow.run(plan, blocks, ring_->slots);
-  return {
-      .passes = 1, .blocks = blocks, .peak_bytes = division.need.bytes(), .scratch_file_bytes = file_bytes};
+  const Index done = flow.run(plan, blocks, ring_->slots);
+  return {.passes = 1, .blocks = done, .peak_bytes = division.need.bytes(), .scratch_file_bytes = file_bytes};
 } catch (...) {
   release();  // some blocks may be left with the device
   throw;

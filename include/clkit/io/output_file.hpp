@@ -10,11 +10,20 @@ namespace clkit::io {
 
 enum class Existing { refuse, replace };
 
+/// Another writer's file that is not committed yet.
+struct Unfinished {
+  std::string name;  ///< Its OutputFile::working_name().
+  bool spans_machines = false;
+};
+
 /// A file that appears under its name complete, by rename, or not at all.
 class OutputFile {
  public:
   /// Throws at once if the folder cannot be written to, or the name is taken and may not be replaced.
   OutputFile(std::string path, Existing existing);
+  /// To write other parts of that file, from another thread or process. commit() then only closes it, and
+  /// must come before the owner's.
+  OutputFile(std::string path, const Unfinished& file);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -24,9 +33,17 @@ class OutputFile {
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   /// At a position in the file, which stays where it is for write().
   void write_at(std::int64_t position, std::span<const std::byte> bytes);
-  /// Reads back a few bytes, for formats that link their parts.
   void read_at(std::int64_t position, std::span<std::byte> out) const;
+  /// Says how long the file will be, where that makes writing faster.
+  void expect(std::int64_t bytes);
   void commit();
+
+  /// What other processes of this machine can open, as a rule.
+  std::string working_name() const;
+  /// Makes that a hidden name in the file's folder, for other machines.
+  void span_machines();
+  /// Between machines: sends what was written here, and forgets what was read.
+  void synchronize();
 
   /// Where files cannot be without a name, as on NFS, unfinished ones have hidden names. This removes those
   /// of the whole process, and is safe in a signal handler.
@@ -35,6 +52,7 @@ class OutputFile {
  private:
   [[noreturn]] void fail(int error_number) const;
   void set_scratch_exists(bool exists);
+  void give_scratch_name();
 
   std::string path_;
   std::string target_;   // path_ with symbolic links followed
@@ -42,7 +60,10 @@ class OutputFile {
   Existing existing_;
   int descriptor_ = -1;
   std::int64_t position_ = 0;
+  int replaced_mode_ = -1;  // the permissions of the file that has the name now
   bool scratch_exists_ = false;
+  bool is_owner_ = true;
+  bool spans_machines_ = false;
 };
 
 }  // namespace clkit::io

@@ -38,6 +38,9 @@ class Writer {
   /// order.
   Writer(const std::string& path, const Shape& shape, const StoredType& type, const Header& header = {},
          Existing existing = Existing::refuse, Compression compression = Compression::none);
+  /// To write other elements of another writer's file, which is not compressed. It has this data_start().
+  Writer(const std::string& path, const Shape& shape, const StoredType& type, const Unfinished& file,
+         Index data_start);
   ~Writer();
 
   /// The elements from number `first` on, counted in C order. Blocks may come in any order.
@@ -65,6 +68,13 @@ class Writer {
   /// Throws unless every element has been written.
   void commit();
 
+  OutputFile& file() { return file_; }
+  Index data_start() const { return data_start_; }
+  /// In place of commit() for a writer of another's file. Returns the bytes that it wrote.
+  Index leave();
+  /// Counts what another writer's leave() returned.
+  void count_written(Index bytes) { bytes_left_ -= bytes; }
+
  private:
   void check_type(const StoredType& type) const;
 
@@ -74,6 +84,7 @@ class Writer {
   Index bytes_left_;
   Index next_ = 0;
   Index data_start_ = 0;
+  bool needs_room_ = false;
   OutputFile file_;
   std::unique_ptr<TiffWriter> tiff_;
 };

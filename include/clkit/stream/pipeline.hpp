@@ -91,6 +91,12 @@ struct PipelineOptions {
   Budget budget = {};      ///< Arrays that exist on the context count against it.
   /// Called on the caller's thread with the share done and the bytes read.
   std::function<void(double, Index)> on_progress = {};
+
+  // Pipelines on several devices can share a job, once Pipeline::count_blocks() gives them all one number.
+  Index least_blocks = 1;
+  /// Given that number, returns a block that is this pipeline's to do, or any larger number to end the run.
+  /// It is called from other threads, one at a time. Unset: all blocks are done.
+  std::function<Index(Index)> take_block = {};
 };
 
 /// Runs operations over an array of any size. Reading, upload, kernels, download and writing overlap, in a
@@ -105,10 +111,15 @@ class Pipeline {
   /// Each block goes through all the operations. An output with nowhere to go is dropped.
   Usage run(const Port& input, std::span<const Operation> operations, const Port& output,
             const PipelineOptions& options = {});
+  /// How many blocks run() would cut. Equal counts mean equal blocks, on any device.
+  [[nodiscard]] Index count_blocks(const Port& input, std::span<const Operation> operations,
+                                   const Port& output, const PipelineOptions& options) const;
   /// Frees the ring.
   void release();
 
  private:
+  [[nodiscard]] Index held_bytes() const;
+
   struct Ring;
   Queue& queue_;
   std::unique_ptr<Ring> ring_;
