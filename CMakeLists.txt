@@ -6,6 +6,7 @@ option(CLKIT_BUILD_IO "Build clkit::io, which the command, the install rules and
 option(CLKIT_BUILD_TESTS "Build the tests (needs Catch2)" OFF)
 option(CLKIT_BUILD_BENCH "Build the benchmarks" OFF)
 option(CLKIT_BUILD_FUZZERS "Build the fuzzers, and clkit::io with sanitizers (needs Clang)" OFF)
+option(CLKIT_WITH_MPI "Let the command share jobs among MPI ranks, if MPI is found" ON)
 option(CLKIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CLKIT_WERROR "Treat warnings in the library and the command as errors" OFF)
 

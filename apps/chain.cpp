@@ -172,12 +172,12 @@ void Chain::reserve_outputs(Plan& plan, const std::string& input) {
       const std::string path = output_name(link, input);
       job_.report().add({"output", path});
       if (link.command->product() == Product::table) {
-        result.table = &job_.reserve_file(path);
+        if (job_.makes_files()) result.table = &job_.reserve_file(path);
       } else {
         result.writer = &job_.reserve_output(
             path, shape, step.output.is_complex ? job_.complex_type() : job_.real_type(), step.output.header);
         job_.report().add({"shape", shape});
-        if (!link.preview.empty()) job_.reserve_preview(preview_name(link, path), path);
+        if (!link.preview.empty() && job_.makes_files()) job_.reserve_preview(preview_name(link, path), path);
       }
     }
     for (const SideOutput& side : step.more_outputs) {
@@ -203,6 +203,7 @@ void Chain::survey(std::size_t end) {
 
 /// Finds what is wrong with any input or output before the first is written.
 void Chain::check_inputs(std::size_t end) {
+  if (!job_.leads()) return;
   std::map<std::string, std::vector<const std::string*>> users;  // of each file that is read
   std::map<std::string, const std::string*> makers;
   for (const std::string& path : inputs_) {
@@ -232,9 +233,28 @@ void Chain::check_inputs(std::size_t end) {
   job_.report().forget_results();
 }
 
+bool Chain::Plan::has_blocks() const {
+  return std::ranges::any_of(steps, [](const ReadyStep& ready) { return ready.step.plan != nullptr; });
+}
+
+bool Chain::works_in_blocks(const std::string& input) {
+  Plan plan = open(input);
+  extend(plan, links_.size(), {&input, 1}, false);
+  job_.close_files();
+  job_.report().forget_results();
+  return plan.has_blocks();
+}
+
+void Chain::share_if_possible(const Plan& plan) {
+  if (plan.has_blocks()) return job_.work_together();
+  for (const ReadyStep& ready : plan.steps)
+    job_.note_unshared(ready.name, "it does not work in separate blocks");
+}
+
 void Chain::run_one() {
   Plan plan = open(inputs_[0]);
   extend(plan, links_.size(), inputs_, true);
+  share_if_possible(plan);
   reserve_outputs(plan, inputs_[0]);
   run_steps(job_, plan.info, plan.input, plan.steps);
 }
@@ -242,22 +262,31 @@ void Chain::run_one() {
 void Chain::run_each() {
   survey(links_.size());
   check_inputs(links_.size());
+  const std::size_t members = job_.call_team();
   job_.queue();
-  for (std::size_t done = 0; done < inputs_.size(); ++done) {
-    const std::string& path = inputs_[done];
+  const auto run_file = [&](std::size_t number) {
+    const std::string& path = inputs_[number];
     try {
-      job_.progress().start_file(static_cast<Index>(done), std::ssize(inputs_));
+      job_.progress().start_file(static_cast<Index>(number), std::ssize(inputs_));
       Plan plan = open(path);
       extend(plan, links_.size(), {&path, 1}, false);
       reserve_outputs(plan, path);
       run_steps(job_, plan.info, plan.input, plan.steps);
       job_.commit();
-      job_.report().end_file(path);
+      job_.report().end_file(path, number);
     } catch (const Error& error) {
-      if (done == 0 || links_.back().output.empty()) throw;
-      throw Error(fmt::format("{} (the first {} of {} inputs are done)", error.what(), done, inputs_.size()));
+      if (links_.back().output.empty() || (members == 1 && number == 0)) throw;
+      if (members > 1 && dynamic_cast<const stream::OverBudget*>(&error)) throw;
+      if (members > 1)
+        throw Error(fmt::format("{} (the outputs that were written are complete)", error.what()));
+      throw Error(
+          fmt::format("{} (the first {} of {} inputs are done)", error.what(), number, inputs_.size()));
     }
-  }
+  };
+  if (inputs_.size() >= members || !works_in_blocks(inputs_[0]))
+    return job_.share_files(inputs_.size(), run_file);
+  job_.work_together();
+  for (std::size_t number = 0; number < inputs_.size(); ++number) run_file(number);
 }
 
 Chain::Plan Chain::open_frames() {
@@ -292,9 +321,9 @@ Chain::Plan Chain::gather_frames(std::size_t link) {
     job_.close_files();
   }
   job_.fix_precision(needs_double);
-  const stream::Port store =
-      stream::make_store(job_.queue(), all->shape, job_.real_type(), job_.whole_budget());
-  for (std::size_t n = 0; n < inputs_.size(); ++n) {
+  job_.work_together();
+  const stream::Port store = job_.make_store(all->shape, job_.real_type());
+  job_.share_files(inputs_.size(), [&](std::size_t n) {
     job_.progress().start_file(static_cast<Index>(n), std::ssize(inputs_));
     Plan plan = open(inputs_[n]);
     extend(plan, link, {&inputs_[n], 1}, false);
@@ -302,7 +331,7 @@ Chain::Plan Chain::gather_frames(std::size_t link) {
     plan.steps.back().result.store = store.part(n == 0 ? 0 : ends[n - 1], plan.result().shape);
     run_steps(job_, plan.info, plan.input, plan.steps);
     job_.commit();
-  }
+  });
   job_.progress().start_file(0, 1);
   job_.report().forget_results();
   return {*all, {.store = store}, link};
@@ -312,15 +341,17 @@ void Chain::run_joined(std::size_t link) {
   Plan plan = link == 0 ? open_frames() : gather_frames(link);
   job_.report().add({"inputs", std::ssize(inputs_)});
   extend(plan, links_.size(), inputs_, true);
+  share_if_possible(plan);
   reserve_outputs(plan, inputs_[0]);
   run_steps(job_, plan.info, std::move(plan.input), plan.steps);
 }
 
 void Chain::run() {
   check_usage();
-  if (!job_.report().quiet) job_.progress().enable();
+  if (!job_.report().quiet && job_.leads()) job_.progress().enable();
   NewFolders folders;
   for (const Link& link : links_) {
+    if (!job_.leads()) break;
     if (has_folder(link)) folders.make(link.output);
     if (is_folder(link.preview)) folders.make(link.preview);
   }

@@ -15,6 +15,8 @@ class Chain {
     std::string preview;
   };
 
+  explicit Chain(Team& team) : job_(&team) {}
+
   Job& job() { return job_; }
   /// `@FILE` stands for the files that it lists.
   void set_inputs(const std::vector<std::string>& words);
@@ -30,6 +32,7 @@ class Chain {
     std::vector<ReadyStep> steps = {};
 
     [[nodiscard]] const ArrayInfo& result() const { return steps.empty() ? info : steps.back().step.output; }
+    [[nodiscard]] bool has_blocks() const;
   };
 
   void check_usage() const;
@@ -41,6 +44,8 @@ class Chain {
   void survey(std::size_t end);
   void check_inputs(std::size_t end);
 
+  bool works_in_blocks(const std::string& input);
+  void share_if_possible(const Plan& plan);
   void run_one();
   void run_each();
   void run_joined(std::size_t link);

@@ -7,8 +7,11 @@
 #include <cmath>
 #include <filesystem>
 
+#include "account.hpp"
 #include "clkit/io/frames.hpp"
 #include "clkit/io/preview.hpp"
+#include "device_choice.hpp"
+#include "team/team.hpp"
 
 namespace clkit::cli {
 
@@ -19,7 +22,8 @@ void declare_report_options(Options options, Report& report) {
 
 void declare_device_option(Options options, std::string& selector) {
   options.common().add("--device", "D",
-                       "An index, gpu, cpu or part of a name (default: CLKIT_DEVICE, else the strongest)",
+                       "An index, gpu, cpu or part of a name; a list of those, or all (default: "
+                       "CLKIT_DEVICE, else the strongest)",
                        store(selector));
 }
 
@@ -124,6 +128,7 @@ void Job::claim_name(const std::string& path) {
 io::Writer& Job::reserve_output(const std::string& path, const Shape& shape, const io::StoredType& type,
                                 const io::Header& header) {
   claim_name(path);
+  if (works_together_) return reserve_shared_output(path, shape, type, header);
   return writers_.emplace_back(path, shape, type, header, existing());
 }
 
@@ -137,18 +142,20 @@ void Job::reserve_preview(const std::string& path, const std::string& array_path
   report_.add({"preview", path});
 }
 
-Device Job::choose_device() const {
+std::vector<Device> Job::choose_devices() const {
   const std::vector<Device> devices = list_devices();
-  Device preferred = select_device({.selector = device_}, devices);
+  const bool spreads = team_ != nullptr && team_->has_ranks();
+  std::vector<Device> preferred = cli::choose_devices({.selector = device_}, devices, spreads);
   const bool needs_fp64 =
       precision_ == Precision::double_ || (precision_ == Precision::from_input && !first_wide_input_.empty());
-  if (!needs_fp64 || preferred.has_fp64) return preferred;
+  const auto lacking = std::ranges::find(preferred, false, &Device::has_fp64);
+  if (!needs_fp64 || lacking == preferred.end()) return preferred;
   try {
-    return select_device({.selector = device_, .needs_fp64 = true}, devices);
+    return cli::choose_devices({.selector = device_, .needs_fp64 = true}, devices, spreads);
   } catch (const Error&) {
-    if (first_wide_input_.empty()) throw Error(preferred.name + " has no double precision");
+    if (first_wide_input_.empty()) throw Error(lacking->name + " has no double precision");
     throw Error(fmt::format("{}, and {} has no double precision; --precision single rounds them",
-                            first_wide_input_, preferred.name));
+                            first_wide_input_, lacking->name));
   }
 }
 
@@ -158,38 +165,49 @@ Queue& Job::queue() {
   // A CPU's buffers come from the heap, where glibc otherwise keeps freed ones that it cannot use again.
   if (budget_.bytes) ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
 #endif
-  if (!trace_path_.empty()) {
+  if (!trace_path_.empty() && leads()) {
     claim_name(trace_path_);
     trace_.emplace(trace_path_, existing());
   }
-  return queue_.emplace(Context(choose_device()),
-                        QueueOptions{.profile = profile_, .trace = trace_.has_value()});
+  const std::vector<Device> devices = choose_devices();
+  return queue_.emplace(Context(devices[has_team() ? team_->place_on_machine() % devices.size() : 0]),
+                        QueueOptions{.profile = profile_, .trace = !trace_path_.empty()});
+}
+
+const stream::Budget& Job::whole_budget() const {
+  return part_of_budget_ && !has_all_memory_ ? *part_of_budget_ : budget_;
 }
 
 stream::Budget Job::budget() {
   if (pipeline_) pipeline_->release();
-  stream::Budget left = budget_;
+  stream::Budget left = whole_budget();
   if (left.bytes) left.bytes = std::max<Index>(1, *left.bytes - queue().context().memory_use().bytes);
   return left;
 }
 
+stream::Pipeline& Job::pipeline() { return pipeline_ ? *pipeline_ : pipeline_.emplace(queue()); }
+
+stream::PipelineOptions Job::pipeline_options() {
+  return {uses_double(), whole_budget(), std::bind_front(&Progress::update, &progress_)};
+}
+
 void Job::stream(const stream::Port& input, std::span<const stream::Operation> operations,
                  const stream::Port& output) {
-  if (!pipeline_) pipeline_.emplace(queue());
-  record(pipeline_->run(input, operations, output,
-                        {uses_double(), budget_, std::bind_front(&Progress::update, &progress_)}));
+  record(pipeline().run(input, operations, output, pipeline_options()));
 }
 
 void Job::record(const stream::Usage& usage) {
   usage_.passes += usage.passes;
   usage_.blocks += usage.blocks;
-  usage_.peak_bytes = std::max(usage_.peak_bytes, usage.peak_bytes);
+  Index& peak_bytes = has_all_memory_ ? peak_bytes_alone_ : usage_.peak_bytes;
+  peak_bytes = std::max(peak_bytes, usage.peak_bytes);
   usage_.scratch_file_bytes = std::max(usage_.scratch_file_bytes, usage.scratch_file_bytes);
 }
 
 void Job::commit() {
   queue().finish();
   report_.add({"precision", std::string(uses_double() ? "double" : "single")});
+  if (works_together_) hand_in_outputs();
   for (io::Writer& writer : writers_) writer.commit();
   if (!previews_.empty() && pipeline_) pipeline_->release();
   for (const auto& [array_path, file] : previews_) io::write_preview(*io::open_reader(array_path), *file);
@@ -206,39 +224,34 @@ void Job::close_files() {
   output_paths_.clear();
 }
 
-std::string Job::take_profile() {
-  const std::vector<ProfileRow> rows = queue().take_profile();
-  std::vector<Record> records;
-  records.reserve(rows.size());
-  for (const ProfileRow& row : rows) {
-    records.push_back({{"name", row.label},
-                       {"calls", row.calls},
-                       {"device_ms", row.device_ms},
-                       {"bytes", row.bytes},
-                       {"gigabytes_per_second", row.gigabytes_per_second()}});
+/// The leader's comes first, and its report takes in the others'.
+std::vector<Account> Job::take_accounts() {
+  const Device& device = queue().device();
+  std::vector<Account> accounts{{device.name, device.index,
+                                 has_team() && team_->has_ranks() ? team_->machines()[team_->member()] : "",
+                                 usage_, peak_bytes_alone_, queue().context().build_counts(),
+                                 profile_ ? queue().take_profile() : std::vector<ProfileRow>{},
+                                 trace_path_.empty() ? "" : format_trace(queue().take_trace(), device.name)}};
+  if (!has_team()) return accounts;
+  const std::vector<std::string> packed = team_->gather(leads() ? "" : accounts[0].packed());
+  const std::vector<std::string> reports = team_->gather(leads() ? "" : report_.packed(!works_together_));
+  for (int member = 1; leads() && member < team_->size(); ++member) {
+    accounts.push_back(Account::unpack(packed[member]));
+    report_.merge(reports[member]);
   }
-  report_.add({"profile", records});
-  const BuildCounts builds = queue().context().build_counts();
-  return fmt::format(
-      "device: {}\n{}programs: {} compiled from source, {} loaded from the cache, in {:.3f} s\n",
-      queue().device().name, format_profile(rows), builds.compiled, builds.loaded, builds.seconds);
+  return accounts;
 }
 
 void Job::finish() {
   queue().finish();
-  if (trace_) trace_->write(format_trace(queue().take_trace(), queue().device().name));
-  const BuildCounts builds = queue().context().build_counts();
-  report_.add({"device", queue().device().name});
-  report_.add({"streaming", Record{{"passes", usage_.passes},
-                                   {"blocks", usage_.blocks},
-                                   {"peak_bytes", usage_.peak_bytes},
-                                   {"scratch_file_bytes", usage_.scratch_file_bytes}}});
-  report_.add({"programs", Record{{"compiled", Index{builds.compiled}},
-                                  {"loaded", Index{builds.loaded}},
-                                  {"seconds", builds.seconds}}});
-  const std::string profile = profile_ ? take_profile() : "";
+  const bool has_open_files = !report_.has_files() && (leads() || works_together_);
+  const std::vector<Account> accounts = take_accounts();
+  if (!leads()) return has_open_files ? commit() : void();
+  if (trace_) trace_->write(merged_trace(accounts));
+  report_accounts(report_, accounts);
+  const std::string profile = profile_ ? report_profile(report_, accounts) : "";
 
-  if (!report_.has_files()) commit();
+  if (has_open_files) commit();
   if (trace_) trace_->commit();
   progress_.clear();
   report_.print();

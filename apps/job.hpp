@@ -10,6 +10,9 @@
 
 namespace clkit::cli {
 
+class Team;
+struct Account;
+
 enum class Precision { from_input, single, double_ };
 
 void declare_report_options(Options options, Report& report);
@@ -19,6 +22,9 @@ void declare_device_option(Options options, std::string& selector);
 /// command opens its inputs, then reserves its outputs, and only then asks for the queue.
 class Job {
  public:
+  /// With a team, this is one member's part of the run.
+  explicit Job(Team* team = nullptr) : team_(team) {}
+
   void declare_device_options(Options options);
   void declare_file_options(Options options);
 
@@ -59,8 +65,8 @@ class Job {
 
   /// Opens the device at the first call.
   Queue& queue();
-  /// All of --memory.
-  [[nodiscard]] const stream::Budget& whole_budget() const { return budget_; }
+  /// All of --memory, or this member's part of it.
+  [[nodiscard]] const stream::Budget& whole_budget() const;
   /// What the arrays on the device leave of it, for the jobs of clkit/stream that are no pipelines.
   stream::Budget budget();
   /// Runs a pipeline in the working precision, within the budget, and shows its progress.
@@ -68,6 +74,29 @@ class Job {
               const stream::Port& output);
   /// Adds to the report's account of how the work was divided.
   void record(const stream::Usage& usage);
+
+  /// Room for an array between two steps.
+  stream::Port make_store(const Shape& shape, const io::StoredType& type);
+
+  [[nodiscard]] bool leads() const;
+  /// Brings in the other devices or ranks, once the inputs are checked. Returns how many there are in all.
+  int call_team();
+  /// Calls `work` with the numbers below `count` that fall to this member, which does each on its own.
+  void share_files(std::size_t count, const std::function<void(std::size_t)>& work);
+  /// From now on all members write the same outputs and stores, and must all make the calls below.
+  void work_together();
+  [[nodiscard]] bool works_together() const { return works_together_; }
+  /// Whether this member makes the files that only one can write.
+  [[nodiscard]] bool makes_files() const { return !works_together_ || leads(); }
+  /// As stream(), with the blocks shared among the members if they can be.
+  void stream_shared(const std::string& name, const stream::Port& input,
+                     std::span<const stream::Operation> operations, const stream::Port& output);
+  /// The leader works, with all of the memory, and the others wait. All get its OverBudget.
+  void on_first_device(const std::function<void()>& work);
+  /// Completes an array of which each member has some elements, and zero bytes for the rest.
+  void pool(std::span<std::byte> bytes);
+  /// A notice, if there are devices or ranks that stayed idle.
+  void note_unshared(const std::string& name, const std::string& cause);
 
   /// Puts the outputs in place, and closes all files.
   void commit();
@@ -80,8 +109,16 @@ class Job {
   io::Reader& keep(std::unique_ptr<io::Reader> reader, bool sets_precision);
   void add_notices(const io::FileInfo& info);
   void claim_name(const std::string& path);
-  [[nodiscard]] Device choose_device() const;
-  [[nodiscard]] std::string take_profile();
+  [[nodiscard]] std::vector<Device> choose_devices() const;
+  stream::Pipeline& pipeline();
+  stream::PipelineOptions pipeline_options();
+  std::vector<Account> take_accounts();
+  [[nodiscard]] bool has_team() const;
+  /// Waits for all members, and for what they have stored.
+  void meet();
+  io::Writer& reserve_shared_output(const std::string& path, const Shape& shape, const io::StoredType& type,
+                                    const io::Header& header);
+  void hand_in_outputs();
   [[nodiscard]] io::Existing existing() const {
     return force_ ? io::Existing::replace : io::Existing::refuse;
   }
@@ -93,6 +130,13 @@ class Job {
   bool profile_ = false;
   std::string trace_path_;
   stream::Budget budget_;
+
+  Team* team_;
+  std::optional<stream::Budget> part_of_budget_;
+  bool works_together_ = false;
+  bool has_all_memory_ = false;
+  Index peak_bytes_alone_ = 0;
+  std::vector<std::weak_ptr<io::OutputFile>> shared_stores_;
 
   std::vector<std::unique_ptr<io::Reader>> readers_;
   bool has_wide_input_ = false;   // among those open, one that float cannot hold

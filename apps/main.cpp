@@ -1,9 +1,8 @@
 #include <csignal>
-#include <cstdio>
-#include <new>
 
 #include "chain.hpp"
 #include "commands/commands.hpp"
+#include "team/team.hpp"
 
 namespace {
 
@@ -41,22 +40,12 @@ void handle_signals() {
   }
 }
 
-int fail(const char* cause, int status) {
-  std::fprintf(stderr, "clkit: %s\n", cause);
-  return status;
-}
-
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
   handle_signals();
-  Chain chain;
-  run_command_line(argc, argv, chain, declare_commands);
-  return std::fflush(stdout) != 0 || std::ferror(stdout) ? fail("cannot write to standard output", 1) : 0;
-} catch (const UsageError& error) {
-  return fail(error.what(), 2);
-} catch (const std::bad_alloc&) {
-  return fail("out of memory", 1);
-} catch (const std::exception& error) {
-  return fail(error.what(), 1);
+  return Team::run({argv + std::min(argc, 1), argv + argc}, [=](Team& team) {
+    Chain chain{team};
+    run_command_line(argc, argv, chain, declare_commands);
+  });
 }

@@ -23,6 +23,13 @@ struct ToJson {
   }
 };
 
+// Unlike JSON text, CBOR takes names that are not valid UTF-8.
+std::string pack(const Json& value) {
+  std::string bytes;
+  Json::to_cbor(value, bytes);
+  return bytes;
+}
+
 }  // namespace
 
 void Report::add_notice(const std::string& name, const std::string& notice) {
@@ -31,10 +38,27 @@ void Report::add_notice(const std::string& name, const std::string& notice) {
   found->names.insert(name);
 }
 
-void Report::end_file(const std::string& name) {
-  files_.push_back(std::move(fields_));
-  if (!text_.empty()) files_text_ += fmt::format("{}{}:\n{}", files_text_.empty() ? "" : "\n", name, text_);
+void Report::end_file(const std::string& name, std::size_t number) {
+  files_[number] = {pack(ToJson{}(fields_)), text_.empty() ? "" : fmt::format("{}:\n{}", name, text_)};
   forget_results();
+}
+
+std::string Report::packed(bool with_files) const {
+  Json notices = Json::array();
+  for (const Notice& notice : notices_) {
+    for (const std::string& name : notice.names) notices.push_back(Json::array({name, notice.text}));
+  }
+  Json files = Json::array();
+  for (const auto& [number, file] : files_) {
+    if (with_files) files.push_back(Json::array({number, Json::from_cbor(file.packed_fields), file.text}));
+  }
+  return pack(Json::array({notices, files}));
+}
+
+void Report::merge(const std::string& packed) {
+  const Json other = Json::from_cbor(packed);
+  for (const Json& notice : other[0]) add_notice(notice[0], notice[1]);
+  for (const Json& file : other[1]) files_[file[0]] = {pack(file[1]), file[2]};
 }
 
 void Report::forget_results() {
@@ -49,9 +73,15 @@ void Report::print() const {
     notices.push_back(name.empty() ? text : fmt::format("{}{}: {}", name, others, text));
     if (!quiet) fmt::print(stderr, "clkit: {}\n", notices.back());
   }
-  if (!json) return fmt::print("{}{}", files_text_, text_);
+  if (!json) {
+    const char* gap = "";
+    for (const auto& [number, file] : files_) {
+      if (!file.text.empty()) fmt::print("{}{}", std::exchange(gap, "\n"), file.text);
+    }
+    return fmt::print("{}", text_);
+  }
   Json object = ToJson{}(fields_);
-  if (has_files()) object["files"] = ToJson{}(files_);
+  for (const auto& [number, file] : files_) object["files"].push_back(Json::from_cbor(file.packed_fields));
   object["notices"] = notices;
   // A file's name need not be valid UTF-8.
   fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));

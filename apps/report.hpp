@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -34,11 +35,15 @@ class Report {
   /// The same about a file. Files with the same notice share one line.
   void add_notice(const std::string& name, const std::string& notice);
 
-  /// What has been added so far becomes one entry of the field "files".
-  void end_file(const std::string& name);
+  /// What has been added so far becomes one entry of the field "files", which is ordered by `number`.
+  void end_file(const std::string& name, std::size_t number);
   [[nodiscard]] bool has_files() const { return !files_.empty(); }
   /// Drops the fields and lines of a rehearsal.
   void forget_results();
+
+  /// The notices, and perhaps the files, for another thread's or process's report to merge.
+  [[nodiscard]] std::string packed(bool with_files) const;
+  void merge(const std::string& packed);
 
   /// Nothing is printed before this call, so that a failed command prints only its error.
   void print() const;
@@ -50,10 +55,14 @@ class Report {
     std::set<std::string> names;
   };
 
+  struct File {
+    std::string packed_fields;
+    std::string text;
+  };
+
   Record fields_;
   std::string text_;
-  std::vector<Record> files_;
-  std::string files_text_;
+  std::map<std::size_t, File> files_;
   std::vector<Notice> notices_;
 };
 

@@ -61,19 +61,19 @@ void run_together(Job& job, const ArrayInfo& info, const Data& input, std::span<
   const Step& last = steps.back().step;
   if (last.plan) {
     try {
-      return job.stream(input.input_port(job), operations_of(job, steps),
-                        output.writer ? stream::output_to(*output.writer, last.output.shape) : output.store);
+      return job.stream_shared(
+          names, input.input_port(job), operations_of(job, steps),
+          output.writer ? stream::output_to(*output.writer, last.output.shape) : output.store);
     } catch (const stream::OverBudget&) {
       if (steps.size() > 1 || !last.whole) throw;
     }
   }
-  run_whole(job, info, last, input, output);
+  job.on_first_device([&] { run_whole(job, info, last, input, output); });
+  if (job.works_together()) job.note_unshared(names, "it does not work in separate blocks");
 }
 
 Data stored(Job& job, const ArrayInfo& info) {
-  return {.store =
-              stream::make_store(job.queue(), info.shape,
-                                 info.is_complex ? job.complex_type() : job.real_type(), job.whole_budget())};
+  return {.store = job.make_store(info.shape, info.is_complex ? job.complex_type() : job.real_type())};
 }
 
 /// For a -o in the middle of a chain.
@@ -94,7 +94,7 @@ void save(Job& job, const ArrayInfo& info, const Data& from, io::Writer& writer)
 void run_steps(Job& job, const ArrayInfo& info, Data input, std::span<const ReadyStep> steps) {
   for (const ArrayInfo* before = &info; !steps.empty();) {
     const auto refuse = [&](const ReadyStep& step, const Error& error) {
-      before->refuse(fmt::format("{}: {}", step.name, error.what()));
+      throw stream::OverBudget(fmt::format("{}: {}: {}", before->name, step.name, error.what()));
     };
     try {
       if (steps[0].step.prepare) steps[0].step.prepare(input);
@@ -114,7 +114,8 @@ void run_steps(Job& job, const ArrayInfo& info, Data input, std::span<const Read
       }
       input = std::move(output);
       before = &last.step.output;
-      if (input.store.write && last.result.writer) save(job, *before, input, *last.result.writer);
+      if (input.store.write && last.result.writer)
+        job.on_first_device([&] { save(job, *before, input, *last.result.writer); });
       steps = steps.subspan(count);
       break;
     }

@@ -14,6 +14,9 @@ install(DIRECTORY docs examples TYPE DOC)
 if(CLKIT_BUILD_APPS)
   install(TARGETS clkit_command)
 endif()
+if(TARGET clkit_mpi)
+  install(TARGETS clkit_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/clkit COMPONENT mpi)
+endif()
 
 write_basic_package_version_file(clkit-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/clkit-config.cmake cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/clkit-config-version.cmake
@@ -36,8 +39,14 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pkg-config, ocl-icd-opencl-dev, libclblast-dev, libclfft-dev, libfmt-dev, \
+  # The MPI module is a .deb of its own, so that clkit's does not depend on MPI.
+  set(CPACK_DEB_COMPONENT_INSTALL ON)
+  set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME clkit)
+  set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS clkit-mpi)
+  set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "clkit (= ${PROJECT_VERSION})")
+  set(CPACK_DEBIAN_MPI_DESCRIPTION "Lets the clkit command share a job among MPI ranks.")
+  set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
+  set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS "pkg-config, ocl-icd-opencl-dev, libclblast-dev, libclfft-dev, libfmt-dev, \
 libxxhash-dev, libcfitsio-dev, libpng-dev, libtiff-dev, zlib1g-dev")
   include(CPack)
 endif()

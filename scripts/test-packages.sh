@@ -25,7 +25,11 @@ run_examples() {
 }
 
 cpack --config "$build/CPackConfig.cmake" -B packages >&2
-dpkg-deb --extract packages/*.deb deb
+for package in packages/*.deb; do dpkg-deb --extract "$package" deb; done
+if dpkg-deb --field packages/clkit_*.deb Depends | grep mpi; then
+  echo "The clkit package must not depend on MPI" >&2
+  exit 1
+fi
 mkdir archive
 tar -xf packages/*.tar.gz -C archive --strip-components=1
 "$build/clkit-starfield" stars.fits
@@ -38,6 +42,13 @@ if ! "${hidden[@]}" true; then
   hidden=()
 fi
 "${hidden[@]}" deb/usr/bin/clkit beam stars.npy --kernel 3px -o smooth.npy
+
+if [[ -e $build/clkit-mpi.so ]] && command -v ompi_info >/dev/null; then
+  echo "== The installed MPI module"
+  expect '"rank": 1' "$(mpirun --allow-run-as-root --oversubscribe --host localhost:2 --mca pml ob1 --mca btl self,vader \
+    --mca oob_tcp_if_include lo -np 2 deb/usr/bin/clkit beam stars.npy --kernel 3px -o ranks.npy --json)"
+  cmp ranks.npy smooth.npy
+fi
 
 echo "== find_package"
 cmake -S examples -B installed -DCMAKE_PREFIX_PATH="$work/deb/usr" --log-level=WARNING

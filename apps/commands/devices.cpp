@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
+#include "device_choice.hpp"
 #include "job.hpp"
 
 namespace clkit::cli {
@@ -25,14 +26,14 @@ Record describe(const Device& device, bool chosen) {
 
 void list(Report& report, const std::string& selector) {
   const std::vector<Device> devices = list_devices();
-  const int chosen = select_device({.selector = selector}, devices).index;
+  const std::vector<Device> chosen = choose_devices({.selector = selector}, devices);
   std::vector<Record> records;
   for (const Device& device : devices) {
-    records.push_back(describe(device, device.index == chosen));
-    report.add_line(fmt::format("{} {}  {}  {} ({}): {} compute units, {:.1f} GiB, {}",
-                                device.index == chosen ? '*' : ' ', device.index, to_string(device.kind),
-                                device.name, device.platform, device.compute_units,
-                                static_cast<double>(device.memory_bytes) / (1 << 30),
+    const bool is_chosen = std::ranges::count(chosen, device.index, &Device::index) > 0;
+    records.push_back(describe(device, is_chosen));
+    report.add_line(fmt::format("{} {}  {}  {} ({}): {} compute units, {:.1f} GiB, {}", is_chosen ? '*' : ' ',
+                                device.index, to_string(device.kind), device.name, device.platform,
+                                device.compute_units, static_cast<double>(device.memory_bytes) / (1 << 30),
                                 device.has_fp64 ? "single and double precision" : "single precision only"));
   }
   report.add({"devices", records});
@@ -42,7 +43,7 @@ void list(Report& report, const std::string& selector) {
 }  // namespace
 
 void add_devices(Options program) {
-  Options options = program.command("devices", "List the OpenCL devices; * marks the one that would be used",
+  Options options = program.command("devices", "List the OpenCL devices; * marks those that would be used",
                                     "devices --json");
   const auto report = std::make_shared<Report>();
   const auto selector = std::make_shared<std::string>();

@@ -28,17 +28,21 @@ std::vector<double> frame_medians(Job& job, const stream::Port& input, io::Reade
   try {
     return job.in_precision([&]<class T>(T) {
       std::vector<T> medians(frames);
-      job.stream(input.part(0, {frames, frame[0], frame[1]}), {&operation, 1},
-                 {.shape = {frames},
-                  .type = job.real_type(),
-                  .write = stream::to_memory(std::as_writable_bytes(std::span(medians)))});
+      job.stream_shared("--scale median", input.part(0, {frames, frame[0], frame[1]}), {&operation, 1},
+                        {.shape = {frames},
+                         .type = job.real_type(),
+                         .write = stream::to_memory(std::as_writable_bytes(std::span(medians)))});
+      job.pool(std::as_writable_bytes(std::span(medians)));
       return std::vector<double>(medians.begin(), medians.end());
     });
   } catch (const stream::OverBudget&) {
     options.axis.reset();
     std::vector<double> medians(frames);
-    for (Index n = 0; n < frames; ++n)
-      medians[n] = summarize(job, input.part(n * element_count(frame), frame), mask, options).combined;
+    job.on_first_device([&] {
+      for (Index n = 0; n < frames; ++n)
+        medians[n] = summarize(job, input.part(n * element_count(frame), frame), mask, options).combined;
+    });
+    job.pool(std::as_writable_bytes(std::span(medians)));
     return medians;
   }
 }
