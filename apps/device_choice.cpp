@@ -78,4 +78,11 @@ std::vector<Device> choose_devices(const DeviceRequest& request, const std::vect
   return chosen;
 }
 
+std::vector<Device> devices_to_measure(const std::string& selector) {
+  const std::vector<Device> devices = list_devices();
+  const std::vector<Device> chosen = choose_devices({selector}, devices, true);
+  const std::string text = in_force(selector);
+  return text.empty() || is_all(text) ? devices : chosen;
+}
+
 }  // namespace clkit::cli

@@ -12,4 +12,7 @@ bool may_name_several(const std::string& selector);
 std::vector<Device> choose_devices(const DeviceRequest& request, const std::vector<Device>& devices,
                                    bool spreads = false);
 
+/// The same for `bench`, where no word, or `all`, stands for every device of any kind.
+std::vector<Device> devices_to_measure(const std::string& selector);
+
 }  // namespace clkit::cli

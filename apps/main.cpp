@@ -25,6 +25,7 @@ void declare_commands(Options program) {
   add_devices(program);
   add_cache(program);
   add_bench(program);
+  add_tune(program);
 }
 
 void end_by_signal(int number) {

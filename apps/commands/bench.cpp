@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "commands.hpp"
+#include "device_choice.hpp"
 #include "job.hpp"
 #include "measuring.hpp"
 
@@ -31,37 +31,12 @@ std::string to_output(const std::string& path) {
   throw Error("'" + path + "' does not end in .json or .svg");
 }
 
-bool matches(const Device& device, const std::string& selector) try {
-  return selector == "all" || select_device({selector}, {device}).id == device.id;
-} catch (const Error&) {
-  return false;
-}
-
-/// Every device that an item of the list matches, not only the strongest.
-std::vector<Device> choose_devices(std::string list) {
-  const char* from_environment = std::getenv("CLKIT_DEVICE");
-  if (list.empty() && from_environment != nullptr) list = from_environment;
-  std::vector<Device> devices = list_devices();
-  const auto is_known = [&](const std::string& selector) {
-    return std::ranges::any_of(devices, [&](const Device& device) { return matches(device, selector); });
-  };
-  // A name may hold a comma.
-  const auto selectors = list.empty() || is_known(list) ? std::vector{list} : comma_separated(list);
-  for (const std::string& selector : selectors) {
-    if (!is_known(selector)) select_device({selector}, devices);  // Throws, and says why.
-  }
-  std::erase_if(devices, [&](const Device& device) {
-    return std::ranges::none_of(selectors, [&](const std::string& each) { return matches(device, each); });
-  });
-  return devices;
-}
-
 measure::Results gather(Settings& settings) {
   measure::Results results;
   for (const std::string& path : settings.saved)
     std::ranges::move(measure::read_results(path), std::back_inserter(results));
   if (!settings.saved.empty()) return results;
-  for (Device& device : choose_devices(settings.device)) {
+  for (Device& device : devices_to_measure(settings.device)) {
     Progress progress;
     if (!settings.report.quiet) progress.enable();
     settings.bench.on_step = shown_on(progress, device.name);

@@ -21,6 +21,7 @@ void add_power_spectrum(Options program);
 void add_scale(Options program);
 void add_sigma_clip(Options program);
 void add_stack(Options program);
+void add_tune(Options program);
 
 inline void declare_engine(Options& options, FftEngine& engine) {
   options

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fft/tables.hpp"
+#include "runtime/parameters.hpp"
 
 namespace clkit {
 namespace {
@@ -103,8 +104,10 @@ class FusedFilter final : public Filter {
   /// A CPU works in parts that stay in its cache. A GPU needs large launches, so there parts only bound
   /// the memory.
   void choose_parts(const Device& device) {
-    const Index bytes = device.kind == DeviceKind::cpu ? (Index{2} << 20) * device.compute_units
-                                                       : std::min(device.max_buffer_bytes, Index{1024} << 20);
+    Index bytes = device.kind == DeviceKind::cpu ? (Index{2} << 20) * device.compute_units
+                                                 : std::min(device.max_buffer_bytes, Index{1024} << 20);
+    if (const auto kib = tuned(device, "fft.part_kib", spec().is_double))
+      bytes = std::min(device.max_buffer_bytes, (Index{*kib} << 10) * device.compute_units);
     tiles_a_part_ = 1;
     const Index tile_bytes = scratch_size(1, input_extents(), first_part()) * complex_bytes(spec().is_double);
     const Index all_tiles = tiling_.axes[tiling_.order[0]].tiles;

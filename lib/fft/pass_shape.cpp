@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "fft/tables.hpp"
+#include "runtime/parameters.hpp"
 
 namespace clkit {
 namespace {
@@ -81,10 +82,13 @@ int floor_power_of_two(Index value) {
 
 /// A butterfly should about fit in the registers. So should the first one of a line in parts, whose
 /// values stay there.
-Factoring choose_radices(const PassDemand& demand, int parts, bool is_simd) {
+Factoring choose_radices(const Device& device, const PassDemand& demand, int parts, bool is_simd) {
   if (demand.length == 1) return {{1}, 0};
   if (parts == 1) {
-    const int largest = is_simd ? 10 : demand.is_double ? 16 : 25;
+    const int largest = tuned(device, "fft.radix", demand.is_double)
+                            .value_or(is_simd            ? 10
+                                      : demand.is_double ? 16
+                                                         : 25);
     Factoring best =
         best_factoring(demand.length, std::max(largest, largest_prime_factor(demand.length)), 0, is_simd);
     // No padding frees a first radix such as 20 of bank conflicts, so an odd one of like size goes first.
@@ -115,8 +119,9 @@ int choose_padding(int stride, int first_radix, int banks) {
   return 1 - stride % 2;
 }
 
-int native_lanes(const Device& device, const PassDemand& demand) {
-  return demand.is_double ? device.lanes<double>() : device.lanes<float>();
+int widest_lanes(const Device& device, const PassDemand& demand) {
+  return demand.is_double ? device.lanes<double>()
+                          : tuned(device, "fft.lanes", false).value_or(device.lanes<float>());
 }
 
 /// Fitted to timings of single passes on an H200 and on a CPU with AVX2.
@@ -126,7 +131,7 @@ double estimate_cost(const Device& device, const PassDemand& demand, const PassS
   const bool is_scattered = demand.across && shape.lines() < demand.lines;
   if (device.vector_bytes > 0) {
     if (demand.needs_whole_line) operations += 20;
-    operations *= static_cast<double>(native_lanes(device, demand)) / shape.lanes;
+    operations *= static_cast<double>(widest_lanes(device, demand)) / shape.lanes;
     const bool leaves_first_cache = demand.length * complex_bytes(demand.is_double) * shape.lanes > 32 << 10;
     return 1 + (is_scattered ? 64. / static_cast<double>(run_bytes) : 0) +
            operations / 50 * (leaves_first_cache ? 1.1 : 1);
@@ -155,7 +160,7 @@ std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& 
   const Index value_bytes = complex_bytes(demand.is_double) * shape.lanes;
   const Index capacity = std::min<Index>(device.local_memory_bytes, 768 << 10) / value_bytes;
   if (demand.length > capacity * parts) return {};
-  Factoring factoring = choose_radices(demand, parts, is_simd);
+  Factoring factoring = choose_radices(device, demand, parts, is_simd);
   if (std::isinf(factoring.operations)) return {};
   shape.radices = std::move(factoring.radices);
 
@@ -166,19 +171,22 @@ std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& 
   if (used + banks > capacity) return {};
 
   const Index line_bytes = demand.is_real ? real_bytes(demand.is_double) : complex_bytes(demand.is_double);
+  const int run_bytes = tuned(device, "fft.run_bytes", demand.is_double).value_or(is_simd ? 256 : 128);
   Index slots = 1;
   if (is_simd) {
     // Runs of four cache lines, as long as the buffer stays well inside the second-level cache.
-    if (demand.across) slots = std::min(256 / (line_bytes * shape.lanes), (128 << 10) / (used * value_bytes));
+    if (demand.across)
+      slots = std::min(run_bytes / (line_bytes * shape.lanes), (128 << 10) / (used * value_bytes));
   } else {
-    const int most_threads = std::min(512, device.max_group_size);
+    const int largest_group = tuned(device, "fft.largest_group", demand.is_double).value_or(512);
+    const int most_threads = std::min(largest_group, device.max_group_size);
     shape.line_threads = butterflies;
     if (parts > 1 && butterflies > most_threads) return {};
     while (shape.line_threads > most_threads) shape.line_threads = (shape.line_threads + 1) / 2;
-    slots = 224 / shape.line_threads;
+    slots = tuned(device, "fft.group", demand.is_double).value_or(224) / shape.line_threads;
     if (demand.across)
-      slots = std::min<Index>(std::max(slots, 128 / line_bytes),
-                              (parts > 1 ? most_threads : 512) / shape.line_threads);
+      slots = std::min<Index>(std::max(slots, run_bytes / line_bytes),
+                              (parts > 1 ? most_threads : largest_group) / shape.line_threads);
   }
   const Index needed = 2 * ceil_div(demand.lines, shape.lanes) - 1;
   shape.slots = floor_power_of_two(std::min({slots, capacity / (used + banks), needed}));
@@ -195,7 +203,7 @@ std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& 
 
 std::optional<PassShape> shape_pass(const Device& device, const PassDemand& demand) {
   if (!has_small_factors(demand.length)) return {};
-  int lanes = native_lanes(device, demand);
+  int lanes = widest_lanes(device, demand);
   std::optional<PassShape> best = shape_in_parts(device, demand, lanes, 1);
   // Narrower vectors let longer lines fit.
   while (!best && lanes * real_bytes(demand.is_double) > 16)

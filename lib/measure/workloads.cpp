@@ -122,7 +122,7 @@ const std::vector<Workload>& workloads() {
        {"clip.group"}},
       {"clip.median", image, 1, clipping({.iterations = 0, .combine = Average::median})},
       {"gradient", image, 3, differences<Gradient<float>>, sweep("sweep.gradient_steps")},
-      {"divergence", field, 1.5, differences<Divergence<float>>, sweep("sweep.divergence_steps")},
+      {"divergence", field, 1.5, differences<Divergence<float>>, sweep("sweep.gradient_steps")},
       {"scale", image, 2, scale, sweep("sweep.steps")},
       {"add", image, 3, add, sweep("sweep.steps")},
       {"beam", image, 2, beam, {"fft"}},

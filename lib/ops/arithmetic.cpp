@@ -5,13 +5,15 @@
 #include "ops/instantiate.hpp"
 #include "ops/sweep.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parameters.hpp"
 
 namespace clkit {
 namespace {
 
 template <class T>
 SweepKernel arithmetic_kernel(const Queue& queue, const char* entry) {
-  return {queue.context(), sizeof(T), {embedded("ops/arithmetic.cl"), entry}};
+  const int gpu_steps = tuned(queue.device(), "sweep.steps", sizeof(T) == sizeof(double)).value_or(4);
+  return {queue.context(), sizeof(T), {embedded("ops/arithmetic.cl"), entry}, gpu_steps};
 }
 
 /// `factors` repeated over the planes of an array of this shape.

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/parameters.hpp"
+
 namespace clkit::clip {
 namespace {
 
 constexpr Index cache_line_bytes = 64;
 
-constexpr int usual_group_size = 128;
+int usual_group_size(const Device& device, const Lanes& lanes) {
+  return tuned(device, "clip.group", lanes.element_bytes != 4).value_or(128);
+}
 
 bool has_vectors(const Device& device) { return device.vector_bytes > 0; }
 
@@ -48,7 +52,8 @@ Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit
   const int largest = largest_group(device, lanes, group_limit);
   const Index batches = ceil_div(lanes.length, batch);
   // 72 floats, so that lengths just past a power of two need no larger team.
-  const int register_batches = lanes.element_bytes == 4 ? 9 : 5;
+  const int register_batches =
+      lanes.element_bytes == 4 ? tuned(device, "clip.batches", false).value_or(9) : 5;
   // Where warps have the registers for it, columns that then need no more than a pair of members, or no more
   // than a warp of them, gain from smaller teams.
   constexpr Index twice = 17;
@@ -65,14 +70,16 @@ Holding choose_holding(const Device& device, const Lanes& lanes, int group_limit
     teams.size = power_of_two_from(ceil_div(batches, most_batches), largest / fewest);
     // Warps that share nothing free their registers sooner in groups of their own, if they last long enough.
     const bool stands_alone = device.warp_size > 0 && teams.size == 1 && batches >= 4;
-    const int group_size = std::min(stands_alone ? device.warp_size : usual_group_size, largest);
+    const int group_size =
+        std::min(stands_alone ? device.warp_size : usual_group_size(device, lanes), largest);
     teams.per_group = std::max(fewest, group_size / teams.size);
   } else {
     // Members of a team share each access instead, so even short rows get a few.
     const Index fewest = std::min<Index>(batches / 2, 4);
     teams.size = power_of_two_from(std::max(ceil_div(batches, most_batches), fewest), largest);
     const bool needs_barriers = device.warp_size > 0 && teams.size > device.warp_size;
-    teams.per_group = needs_barriers ? 1 : std::max(1, std::min(usual_group_size, largest) / teams.size);
+    teams.per_group =
+        needs_barriers ? 1 : std::max(1, std::min(usual_group_size(device, lanes), largest) / teams.size);
   }
   return {teams, static_cast<int>(std::min<Index>(ceil_div(batches, teams.size), most_batches)), true};
 }
@@ -110,8 +117,9 @@ Sorting choose_sorting(const Device& device, const Lanes& lanes, int group_limit
   }
   const auto fit =
       static_cast<std::uint64_t>(std::max<Index>(room / std::max<Index>(sorting.capacity, 1), 1));
-  sorting.teams.per_group = std::clamp(std::min(usual_group_size, largest) / sorting.teams.size, 1,
-                                       static_cast<int>(std::bit_floor(fit)));
+  sorting.teams.per_group =
+      std::clamp(std::min(usual_group_size(device, lanes), largest) / sorting.teams.size, 1,
+                 static_cast<int>(std::bit_floor(fit)));
   return sorting;
 }
 

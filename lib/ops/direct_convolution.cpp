@@ -1,8 +1,10 @@
 #include "ops/direct_convolution.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "fft/tables.hpp"
+#include "runtime/parameters.hpp"
 
 namespace clkit {
 namespace {
@@ -45,11 +47,16 @@ DirectConvolution::DirectConvolution(Queue& queue, FilterSpec spec, NanTreatment
   const bool is_simd = device.vector_bytes > 0;
   rows_ = is_single_line(spec_) ? 1 : is_simd || spec_.is_double || spec_.interpolates ? 8 : 16;
   const int runs = is_simd ? 32 : is_single_line(spec_) ? 16 : 1;
-  const Index tile_height = rows_ + taps_of(y) - 1;
   int group_size = is_simd ? 1 : 64;
   const auto tile_bytes = [&] {
-    return tile_height * (runs * group_size * lanes + taps_of(x)) * real_bytes(spec_.is_double);
+    return (rows_ + taps_of(y) - 1) * (runs * group_size * lanes + taps_of(x)) * real_bytes(spec_.is_double);
   };
+  if (!is_single_line(spec_) && !spec_.interpolates) {
+    const std::pair defaults{rows_, group_size};
+    rows_ = tuned(device, "direct.rows", spec_.is_double).value_or(rows_);
+    group_size = tuned(device, "direct.group", spec_.is_double).value_or(group_size);
+    if (tile_bytes() > device.local_memory_bytes) std::tie(rows_, group_size) = defaults;
+  }
   while (group_size > 1 && tile_bytes() > device.local_memory_bytes) group_size /= 2;
 
   const Defines defines = lane_defines(device, spec_.is_double, lanes) +

@@ -6,6 +6,7 @@
 #include "ops/instantiate.hpp"
 #include "ops/sweep.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parameters.hpp"
 
 namespace clkit {
 namespace {
@@ -65,7 +66,9 @@ Index packed_axes(const std::vector<int>& axes, const std::vector<int>& kernel_o
 }
 
 /// More loads in flight are faster for as long as they fit the registers.
-int gpu_steps(const std::vector<int>& axes) { return axes.size() < 3 ? 8 : 4; }
+int gpu_steps(const Device& device, bool is_double, const std::vector<int>& axes) {
+  return tuned(device, "sweep.gradient_steps", is_double).value_or(axes.size() < 3 ? 8 : 4);
+}
 
 /// What both operators share: each relates an image to a field with one component for each of `axes`.
 template <class T>
@@ -78,7 +81,7 @@ struct Differences {
                {embedded("ops/gradient.cl"),
                 operation,
                 {{"COMPONENTS", std::ssize(axes)}, {"AXES", packed_axes(axes, order)}}},
-               gpu_steps(axes)) {
+               gpu_steps(queue.device(), sizeof(T) == sizeof(double), axes)) {
     field_shape.insert(field_shape.begin(), std::ssize(axes));
   }
 

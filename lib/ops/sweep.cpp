@@ -3,31 +3,31 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/parameters.hpp"
+
 namespace clkit {
-namespace {
-
-constexpr int widest_group = 128;
-
-}  // namespace
 
 SweepKernel::SweepKernel(const Context& context, Index element_bytes, KernelSpec spec, int gpu_steps)
     : has_vectors_(context.device().vector_bytes > 0) {
   const Device& device = context.device();
   const bool is_double = element_bytes == sizeof(double);
-  const int lanes = is_double ? device.lanes<double>() : device.lanes<float>();
+  const int lanes = is_double ? device.lanes<double>()
+                              : tuned(device, "sweep.lanes", false).value_or(device.lanes<float>());
   // A GPU needs several loads in flight for each item; a CPU wants long runs of one row.
   const int steps = has_vectors_ ? 1 : gpu_steps;
   const int repeats = has_vectors_ ? 2048 : 1;
   elements_per_item_ = Index{lanes} * steps * repeats;
+  const std::optional<int> group_size = tuned(device, "sweep.group", is_double);
   spec.defines = spec.defines + lane_defines(device, is_double, lanes) +
-                 Defines{{"STEPS", steps}, {"REPEATS", repeats}, {"WIDEST_GROUP", widest_group}};
-  kernel_ = RawKernel{context, spec};
+                 Defines{{"STEPS", steps}, {"REPEATS", repeats}, {"WIDEST_GROUP", group_size.value_or(128)}};
+  kernel_ =
+      group_size ? RawKernel{context, *group_size, [&](int) { return spec; }} : RawKernel{context, spec};
 }
 
 Launch SweepKernel::launch_over(const Layout& layout, Index bytes) const {
   const Shape& shape = layout.shape;
   const Range items{ceil_div(shape[3], elements_per_item_), shape[2], shape[0] * shape[1]};
-  const Index size = std::min(widest_group, kernel_.group_size());
+  const Index size = kernel_.group_size();
   // CPU runtimes compile once for each group shape, so there it is fixed.
   if (has_vectors_) return {items, Range{1, std::min<Index>(size, 8)}, layout.size() * bytes};
 

@@ -11,7 +11,7 @@ class SweepKernel {
   static constexpr int rank = 4;
 
   /// `spec` gains the defines for the lane type and the sweep. `gpu_steps` is STEPS on a GPU.
-  SweepKernel(const Context& context, Index element_bytes, KernelSpec spec, int gpu_steps = 4);
+  SweepKernel(const Context& context, Index element_bytes, KernelSpec spec, int gpu_steps);
 
   /// The views have rank 4 and one shape. `bytes` is the traffic for each element of that shape.
   template <class... Scalars>

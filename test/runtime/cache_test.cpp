@@ -7,19 +7,14 @@
 #include "clkit/runtime/kernel.hpp"
 #include "support/catch.hpp"
 #include "support/device.hpp"
+#include "support/folder.hpp"
 
 using namespace clkit;
 namespace fs = std::filesystem;
 
 namespace {
 
-struct CacheFolder {
-  CacheFolder() {
-    std::string pattern = fs::temp_directory_path() / "clkit-cache-XXXXXX";
-    path = mkdtemp(pattern.data());
-  }
-  ~CacheFolder() { fs::remove_all(path); }
-
+struct CacheFolder : test::TemporaryFolder {
   /// Runs a kernel in a new context, and returns how many programs that compiled from source.
   [[nodiscard]] int compiles(int value, const Device& device = test::native_device()) const {
     Queue queue{Context{device, {.cache_dir = path}}};
@@ -29,8 +24,6 @@ struct CacheFolder {
     REQUIRE(queue.download(out)[0] == value);
     return queue.context().build_counts().compiled;
   }
-
-  fs::path path;
 };
 
 std::string read(const fs::path& path) {
