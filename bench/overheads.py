@@ -1,6 +1,7 @@
 """What clkit costs beyond its kernels: starting a command, and profiling."""
 
 import json
+import os
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -50,7 +51,10 @@ def start_up(command: str) -> Overhead:
         np.save(Path(folder, "tiny.npy"), noise((32, 32)))
 
         def run(words: list[str | Path]) -> str:
-            finished = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+            # Not the C library's environment, in which Khronos' ICD loader cuts its list of drivers short.
+            finished = subprocess.run(
+                words, cwd=folder, env=os.environ, capture_output=True, text=True, check=False
+            )
             if finished.returncode:
                 raise RuntimeError(finished.stderr or f"exit status {finished.returncode}")
             return finished.stdout

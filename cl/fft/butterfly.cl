@@ -4,8 +4,6 @@
 
 #include "fft/complex.cl"
 
-#define LARGEST_BASE 13
-
 // z times the k-th root.
 INLINE clane rotated(clane z, int k, int radix, constant real* roots) {
   if (k == 0) return z;
@@ -44,8 +42,8 @@ INLINE void dft8(clane* v, int radix, constant real* roots) {
 
 // Values j and n - j share their cosines and sines, which halves the multiplications.
 INLINE void dft_odd(clane* v, int n, int radix, constant real* roots) {
-  clane sums[LARGEST_BASE / 2];
-  clane differences[LARGEST_BASE / 2];
+  clane sums[MAX_RADIX / 2 + 1];
+  clane differences[MAX_RADIX / 2 + 1];
   const clane first = v[0];
   UNROLLED (j, n / 2) {
     sums[j] = plus(v[j + 1], v[n - 1 - j]);

@@ -98,7 +98,7 @@ AxisTransform::AxisTransform(Queue& queue, AxisSpec spec)
       inner_(span_from(spec_.shape, spec_.axis + 1)) {
   if (length_ > longest_line)
     fail("{}: an axis of {} is longer than the limit, {}", spec_.label, length_, longest_line);
-  is_chirped_ = !has_small_factors(length_);
+  is_chirped_ = !has_factors_up_to(largest_prime_radix(queue.device(), spec_.is_double), length_);
   const Splitter splitter{queue.device(), spec_.is_double, inner_, element_count(spec_.shape), is_chirped_};
   digits_ = is_chirped_ ? chirp_digits(splitter, length_) : splitter.best(length_).digits;
   is_paired_ = spec_.is_real && length_ % 2 == 0 &&

@@ -35,7 +35,7 @@ class ClfftTransform final : public Transform {
         copy_in_(queue, copy_spec(spec.is_real && !spec.inverse)),
         copy_out_(queue, copy_spec(spec.is_real && spec.inverse)) {
     for (const int axis : spec.axes) {
-      if (!has_small_factors(spec.shape[axis])) {
+      if (!has_factors_up_to(13, spec.shape[axis])) {
         fail("clFFT cannot transform length {}, which has a prime factor above 13; use the fused engine",
              spec.shape[axis]);
       }

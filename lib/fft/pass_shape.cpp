@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 #include "fft/tables.hpp"
 #include "runtime/parameters.hpp"
@@ -38,6 +39,8 @@ constexpr std::array<Radix, 19> radices{{{32, 4, 13.5},
                                          {3, 1, 4.5},
                                          {2, 1, 2}}};
 
+constexpr std::array primes{47, 43, 41, 37, 31, 29, 23, 19, 17, 13, 11, 7, 5, 3, 2};
+
 struct Factoring {
   std::vector<int> radices;
   double operations = INFINITY;
@@ -52,14 +55,26 @@ double stage_operations(const Radix& radix, int leading, bool is_simd) {
   return idling * (18 + radix.operations) + (radix.length > 16 ? 7 : 0);
 }
 
+/// Of those up to 47; 1 if there is none.
+int largest_prime_factor(Index length) {
+  const auto* prime = std::ranges::find_if(primes, [&](int candidate) { return length % candidate == 0; });
+  return prime == primes.end() ? 1 : *prime;
+}
+
 /// The cheapest radices, largest first, to follow a first stage of radix `leading`, or 0 if none.
 Factoring best_factoring(Index length, int largest, int leading, bool is_simd) {
   if (length == 1) return {{}, 0};
   Factoring best;
-  for (const Radix& radix : radices) {
+  // A prime beyond the table goes first, and is no licence for large radices after it.
+  const int prime = largest_prime_factor(length);
+  const std::array<Radix, 1> large_prime{{{prime, 1, 1.5 * prime}}};
+  for (const Radix& radix :
+       prime > 13 ? std::span<const Radix>{large_prime} : std::span<const Radix>{radices}) {
     if (radix.length > largest || length % radix.length != 0) continue;
     const int first = leading == 0 ? radix.length : leading;
-    Factoring rest = best_factoring(length / radix.length, radix.length, first, is_simd);
+    const Index left = length / radix.length;
+    const int next = prime > 13 ? std::max(is_simd ? 10 : 16, largest_prime_factor(left)) : radix.length;
+    Factoring rest = best_factoring(left, next, first, is_simd);
     // Few values to a work-item leave its fixed costs unshared.
     const double set_up = !is_simd && leading == 0 ? 100. / radix.length : 0;
     rest.operations += stage_operations(radix, first, is_simd) + set_up;
@@ -67,13 +82,6 @@ Factoring best_factoring(Index length, int largest, int leading, bool is_simd) {
     if (rest.operations < best.operations && rest.radices.size() <= max_stages) best = std::move(rest);
   }
   return best;
-}
-
-int largest_prime_factor(Index length) {
-  for (const int prime : {13, 11, 7, 5, 3}) {
-    if (length % prime == 0) return prime;
-  }
-  return 2;
 }
 
 int floor_power_of_two(Index value) {
@@ -202,7 +210,7 @@ std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& 
 }  // namespace
 
 std::optional<PassShape> shape_pass(const Device& device, const PassDemand& demand) {
-  if (!has_small_factors(demand.length)) return {};
+  if (!has_factors_up_to(largest_prime_radix(device, demand.is_double), demand.length)) return {};
   int lanes = widest_lanes(device, demand);
   std::optional<PassShape> best = shape_in_parts(device, demand, lanes, 1);
   // Narrower vectors let longer lines fit.
@@ -229,9 +237,9 @@ int radix_rows(int radix) {
   return known == radices.end() ? 1 : known->rows;
 }
 
-bool has_small_factors(Index length) {
-  for (const int prime : {2, 3, 5, 7, 11, 13}) {
-    while (length % prime == 0) length /= prime;
+bool has_factors_up_to(int largest, Index length) {
+  for (const int prime : primes) {
+    while (prime <= largest && length % prime == 0) length /= prime;
   }
   return length == 1;
 }

@@ -39,7 +39,8 @@ struct PassShape {
 
 inline constexpr int max_stages = 6;
 
-/// Nothing if the length has a prime factor above 13, or a line does not fit in local memory.
+/// Nothing if the length has a prime factor above largest_prime_radix(), or a line does not fit in local
+/// memory.
 std::optional<PassShape> shape_pass(const Device& device, const PassDemand& demand);
 
 /// The same shape for work-groups of exactly `group_size`, which is smaller.
@@ -48,7 +49,13 @@ PassShape with_group_size(PassShape shape, int group_size);
 /// The smaller of the two base lengths that cl/fft/butterfly.cl makes a radix of.
 int radix_rows(int radix);
 
-bool has_small_factors(Index length);
+/// A larger butterfly would not fit in a GPU's registers, and would be slow to compile.
+inline int largest_prime_radix(const Device& device, bool is_double) {
+  return is_double && device.vector_bytes == 0 ? 23 : 47;
+}
+
+/// Whether no prime factor is above `largest`, which is 47 at most.
+bool has_factors_up_to(int largest, Index length);
 
 /// Lengths worth padding to, in rising order, from `lowest` up to and including the first past `highest`.
 std::vector<Index> fast_lengths(Index lowest, Index highest);

@@ -2,6 +2,7 @@
 
 /// Defines the moves and the destructor of a plan that hides its state behind a pointer, and instantiates
 /// it for float and double.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define CLKIT_INSTANTIATE_PLAN(Name)                      \
   template <class T>                                      \
   Name<T>::Name(Name&&) noexcept = default;               \
@@ -11,3 +12,4 @@
   Name<T>::~Name() = default;                             \
   template class Name<float>;                             \
   template class Name<double>
+// NOLINTEND(bugprone-macro-parentheses)

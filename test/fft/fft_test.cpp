@@ -86,6 +86,7 @@ TEST_CASE("a plan follows its arguments from call to call") {
 
 TEST_CASE("lengths with large prime factors") {
   Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
+  check_complex<float>(queue, {47, 646});
   check_complex<float>(queue, {134, 149});
   check_complex<float>(queue, {2, 4099}, {.axes = {1}}, FftDirection::inverse);
 }
@@ -101,7 +102,7 @@ TEST_CASE("real transforms of even, odd and prime lengths, there and back") {
 TEST_CASE("double precision") {
   Queue queue{Context{}};
   if (test::skips_double(queue)) return;
-  check_complex<double>(queue, {60, 37});
+  check_complex<double>(queue, {74, 53});
   check_real<double>(queue, {5, 256}, {.axes = {1}});
 }
 
