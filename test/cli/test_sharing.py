@@ -234,6 +234,14 @@ def test_a_failing_rank_ends_the_job(clkit, second_rank, cause):
     assert os.listdir() == ["input1.npy"]
 
 
+def test_a_failing_rank_ends_ranks_that_are_busy(clkit):
+    np.lib.format.open_memmap("sparse.npy", "w+", np.float32, (16, 16384, 16384))
+    ranks = on_ranks(clkit, 2, f"exec prlimit --fsize={5 << 20}")
+    result = ranks.run("stack", "sparse.npy", "-o", "mean.fits", status=1)
+    assert messages(result) == ["clkit: rank 1: mean.fits: cannot write: File too large"]
+    assert os.listdir() == ["sparse.npy"]
+
+
 def wait_until_writing(job, folder):
     """Returns the id of rank 1, once it has a file open in the folder."""
     while job.poll() is None:
