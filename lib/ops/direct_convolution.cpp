@@ -48,8 +48,8 @@ DirectConvolution::DirectConvolution(Queue& queue, FilterSpec spec, NanTreatment
   rows_ = is_single_line(spec_) ? 1 : is_simd || spec_.is_double || spec_.interpolates ? 8 : 16;
   const int runs = is_simd ? 32 : is_single_line(spec_) ? 16 : 1;
   int group_size = is_simd ? 1 : 64;
-  const auto tile_bytes = [&] {
-    return (rows_ + taps_of(y) - 1) * (runs * group_size * lanes + taps_of(x)) * real_bytes(spec_.is_double);
+  const auto tile_bytes = [&, taps_y = taps_of(y), taps_x = taps_of(x)] {
+    return (rows_ + taps_y - 1) * (runs * group_size * lanes + taps_x) * real_bytes(spec_.is_double);
   };
   if (!is_single_line(spec_) && !spec_.interpolates) {
     const std::pair defaults{rows_, group_size};

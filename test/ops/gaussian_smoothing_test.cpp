@@ -145,7 +145,7 @@ TEST_CASE("a kernel of no width returns the input") {
 }
 
 TEST_CASE("beams in pixels, and their differences, match worked examples") {
-  const auto near = [](std::vector<double> actual, std::vector<double> expected) {
+  const auto near = [](const std::vector<double>& actual, const std::vector<double>& expected) {
     return test::relative_error(actual, expected) < 5e-6;
   };
   const Covariance c = Beam{12, 6, 30}.in_pixels(unit_pixels);
