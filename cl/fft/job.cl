@@ -52,6 +52,7 @@ typedef struct {
   real weight_scale;
   real min_weight;
   real parameters[5];
+  real unused;  // Rusticl leaves a struct's trailing padding out of its size, so there must be none.
 } fft_job;
 
 #if SOURCE_FORMAT == REAL_PART || SOURCE_FORMAT == PAIRS

@@ -5,6 +5,10 @@
 
 #include "runtime/warp.cl"
 
+#ifndef TEAMS_LEAVE_TOGETHER  // See quirks.hpp.
+#define TEAMS_LEAVE_TOGETHER 0
+#endif
+
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
 #define MEMBER_DISTANCE (TEAMS_INTERLEAVE ? TEAMS : 1)
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
@@ -109,7 +113,7 @@ INLINE Triple team_sum(local TeamMemory* memory, Triple value) {
 INLINE bool teams_go_on(local TeamMemory* memory, bool wish, int turn) {
 #if TEAMS == 1
   return wish;
-#elif SHARES == 1 || (TEAMS_INTERLEAVE && TEAMS <= WARP_SIZE)
+#elif !TEAMS_LEAVE_TOGETHER && (SHARES == 1 || (TEAMS_INTERLEAVE && TEAMS <= WARP_SIZE))
   return any_in_warp(wish);
 #else
   if (turn == 1 && get_local_id(0) == 0) memory->last_vote = 0;

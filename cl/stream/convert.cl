@@ -46,6 +46,7 @@ typedef struct {
   int swaps;
   int has_blank;
   int is_scaled;
+  int unused;  // Rusticl leaves a struct's trailing padding out of its size, so there must be none.
 } StoredType;
 
 #if HAS_DOUBLE

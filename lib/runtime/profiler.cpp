@@ -27,6 +27,11 @@ bool has_finished(const Handle<cl_event>& event, const std::string& label) {
 
 }  // namespace
 
+bool has_timer(const Device& device) {
+  return query<std::size_t>(clGetDeviceInfo, device.id, CL_DEVICE_PROFILING_TIMER_RESOLUTION,
+                            "query the device") != 0;
+}
+
 void Profiler::add(std::string_view name, Index bytes, Handle<cl_event> last, Handle<cl_event> marker) {
   pending_.push_back({std::string{prefix}.append(name), bytes, std::move(last), std::move(marker)});
   if (pending_.size() >= events_before_collecting) collect();
@@ -38,7 +43,8 @@ void Profiler::collect() {
     const Pending& done = pending_.front();
     const std::uint64_t start = done.marker ? timestamp(done.marker, CL_PROFILING_COMMAND_END)
                                             : timestamp(done.last, CL_PROFILING_COMMAND_START);
-    const std::uint64_t end = std::max(start, timestamp(done.last, CL_PROFILING_COMMAND_END));
+    const std::uint64_t end =
+        has_timer_ ? std::max(start, timestamp(done.last, CL_PROFILING_COMMAND_END)) : start;
 
     auto row =
         std::find_if(rows.begin(), rows.end(), [&](const ProfileRow& r) { return r.label == done.label; });
@@ -48,6 +54,14 @@ void Profiler::collect() {
     row->bytes += done.bytes;
     if (keep_spans_) spans.push_back({done.label, start, end, done.bytes});
   }
+}
+
+void Profiler::collect_all() {
+  for (const Pending& pending : pending_) {
+    cl_event event = pending.last.get();
+    check(clWaitForEvents(1, &event), "run " + pending.label);
+  }
+  collect();
 }
 
 }  // namespace clkit

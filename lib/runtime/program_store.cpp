@@ -60,7 +60,7 @@ ProgramStore::~ProgramStore() {
 
 std::shared_ptr<Program> ProgramStore::get(const Source& source, const Defines& defines) {
   const auto start = std::chrono::steady_clock::now();
-  const std::string text = assemble(source, defines);
+  const std::string text = quirks::preamble(device_) + assemble(source, defines);
   std::string identity = fmt::format("{}\n{}\n{}", driver_identity(device_), build_options, text);
 
   const std::scoped_lock lock{mutex_};

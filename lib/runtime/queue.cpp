@@ -38,7 +38,9 @@ Queue::Queue(const Context& context, cl_command_queue retained, const QueueOptio
                 clFinish(queue);
                 clReleaseCommandQueue(queue);
               }),
-      profiler_(needs_timestamps(options) ? std::make_shared<Profiler>(options.trace) : nullptr) {}
+      profiler_(needs_timestamps(options)
+                    ? std::make_shared<Profiler>(options.trace, has_timer(context.device()))
+                    : nullptr) {}
 
 Queue Queue::adopt(const Context& context, cl_command_queue queue, const QueueOptions& options) {
   constexpr std::string_view action = "adopt a queue";
@@ -90,14 +92,14 @@ std::shared_ptr<void> Queue::label(std::string_view name) {
 std::vector<ProfileRow> Queue::take_profile() {
   finish();
   if (!profiler_) return {};
-  profiler_->collect();
+  profiler_->collect_all();
   return std::exchange(profiler_->rows, {});
 }
 
 std::vector<TraceSpan> Queue::take_trace() {
   finish();
   if (!profiler_) return {};
-  profiler_->collect();
+  profiler_->collect_all();
   return std::exchange(profiler_->spans, {});
 }
 

@@ -16,4 +16,14 @@ inline bool compiles_at_first_launch(const Device& device) {
   return device.platform == "Portable Computing Language";
 }
 
+/// What precedes every program.
+inline std::string preamble(const Device& device) {
+  if (device.platform != "rusticl") return "";
+  // Where Mesa may contract, it also reorders sums and assumes NaN away.
+  std::string text = "#pragma OPENCL FP_CONTRACT OFF\n";
+  // A work-item that leaves a loop before its neighbours loses what it computed in its last turn.
+  if (device.name.starts_with("llvmpipe")) text += "#define TEAMS_LEAVE_TOGETHER 1\n";
+  return text;
+}
+
 }  // namespace clkit::quirks

@@ -19,6 +19,7 @@ struct KernelType {
   cl_int swaps = 0;
   cl_int has_blank = 0;
   cl_int is_scaled = 0;
+  cl_int unused = 0;
 };
 
 bool is_swapped(const io::StoredType& type) {

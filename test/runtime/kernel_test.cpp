@@ -4,6 +4,7 @@
 #include <numeric>
 #include <thread>
 
+#include "runtime/profiler.hpp"
 #include "support/catch.hpp"
 #include "support/device.hpp"
 
@@ -89,7 +90,7 @@ TEST_CASE("the profile and the trace hold every kernel and copy") {
   CHECK(rows[1].label == "say \"hi\"/offset");
   CHECK(rows[1].calls == 5000);
   CHECK(rows[1].bytes == 5000 * 4000);
-  CHECK(rows[1].device_ms > 0);
+  CHECK((rows[1].device_ms > 0) == has_timer(queue.device()));
   CHECK(rows[2].label == "download");
   CHECK_THAT(format_profile(rows), mentions("5002"));
   CHECK(queue.take_profile().empty());

@@ -15,7 +15,8 @@ INLINE lane guess_centre(const lane values[GUESS_VALUES]) {
   }
   const lane low[2] = {fmin(medians[0], medians[1]), fmin(medians[2], medians[3])};
   const lane high[2] = {fmax(medians[0], medians[1]), fmax(medians[2], medians[3])};
-  const lane centre = 0.5f * (fmax(low[0], low[1]) + fmin(high[0], high[1]));
+  // Halved first: on PoCL 7 a sum that overflows passes the test below.
+  const lane centre = 0.5f * fmax(low[0], low[1]) + 0.5f * fmin(high[0], high[1]);
   const lane range = fmax(high[0], high[1]) - fmin(low[0], low[1]);
   return fabs(centre) > 1.5f * range && fabs(centre) < 0x1p100f ? centre : 0;
 }

@@ -141,7 +141,8 @@ kernel REQUIRE_GROUP_SIZE void clip_sorted_lanes(SAMPLE_PARAMETERS, RESULT_PARAM
       range = range_within(sorted, range, bounds);
     }
     const bool has_clipped = ANY_LANE(range.end - range.first != count_before);
-    if (!(ROUNDS_NEED_MOMENTS ? teams_go_on(&team, has_clipped, round + 1) : has_clipped)) break;
+    const bool votes = ROUNDS_NEED_MOMENTS || TEAMS_LEAVE_TOGETHER;
+    if (!(votes ? teams_go_on(&team, has_clipped, round + 1) : has_clipped)) break;
   }
   if (!ROUNDS_NEED_MOMENTS) moments = measure(&team, sorted, range, bounds, middle, &frame);
 
