@@ -80,6 +80,9 @@ INLINE void run_stage(const fft_pass* pass, progress* at, bool forward, bool inv
   const int stride = is_outermost ? FIRST_STRIDE : butterflies / done;
   constant real* roots = stage_roots + 2 * MAX_RADIX * number;
 
+  // Past the last line that one stands in, and no barrier would order its reads before its owner's writes.
+  if (!BUFFERED && takes && gives && !line_exists(pass, slot)) return;
+
   local clane* line = buffer + slot * SLOT_PITCH;
   slot_end source, dest;
   if (takes) open_end(&source, pass, buffer, slot, true);
