@@ -2,6 +2,7 @@
 
 #include "fft/pass_shape.hpp"
 #include "support/catch.hpp"
+#include "support/clfft.hpp"
 #include "support/device.hpp"
 #include "support/dft.hpp"
 #include "support/numbers.hpp"
@@ -108,11 +109,12 @@ TEST_CASE("double precision") {
 
 TEST_CASE("clFFT agrees, or refuses with the cause") {
   Queue queue{Context{}};
-  check_complex<float>(queue, {16, 3, 20}, {.axes = {2, 0}, .engine = FftEngine::clfft},
-                       FftDirection::inverse);
+  test::with_clfft([&] {
+    check_complex<float>(queue, {16, 3, 20}, {.axes = {2, 0}, .engine = FftEngine::clfft},
+                         FftDirection::inverse);
+  });
   CHECK_THROWS_WITH((Fft<float>{queue, {17}, FftDirection::forward, {.engine = FftEngine::clfft}}),
                     mentions("length 17"));
-  release_clfft();
 }
 
 TEST_CASE("bad shapes and axes are refused") {

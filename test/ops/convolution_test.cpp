@@ -3,6 +3,7 @@
 #include <array>
 
 #include "support/catch.hpp"
+#include "support/clfft.hpp"
 #include "support/device.hpp"
 #include "support/numbers.hpp"
 
@@ -191,9 +192,10 @@ TEST_CASE("convolution in double precision") {
 
 TEST_CASE("clFFT gives the same convolution") {
   Queue queue{Context{}};
-  check(queue, {2, 20, 24}, {5, 6},
-        {.mode = Mode::circular, .nan = NanTreatment::interpolate, .engine = FftEngine::clfft}, true);
-  release_clfft();
+  test::with_clfft([&] {
+    check(queue, {2, 20, 24}, {5, 6},
+          {.mode = Mode::circular, .nan = NanTreatment::interpolate, .engine = FftEngine::clfft}, true);
+  });
 }
 
 TEST_CASE("the middle of a hole wider than the kernel is NaN, never 0") {
