@@ -5,12 +5,16 @@ target_link_libraries(test_main PUBLIC Catch2::Catch2)
 target_compile_features(test_main PUBLIC cxx_std_20)
 target_include_directories(test_main PUBLIC . ${PROJECT_SOURCE_DIR}/lib)
 
-# One executable a folder; `ctest -R ops` runs that folder's tests.
-function(clkit_test_folder folder)
+function(clkit_test_executable folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE test_main ${ARGN})
   target_compile_options(test_${folder} PRIVATE -O1)
+endfunction()
+
+# One executable a folder; `ctest -R ops` runs that folder's tests.
+function(clkit_test_folder folder)
+  clkit_test_executable(${folder} ${ARGN})
   add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 
@@ -20,6 +24,8 @@ clkit_test_folder(ops clkit::clkit)
 clkit_test_folder(fft clkit::clkit)
 clkit_test_folder(stream clkit::clkit)
 clkit_test_folder(measure clkit::clkit)
+# scripts/test-vendors.sh runs this one.
+clkit_test_executable(vendors clkit::clkit)
 
 # These need the packages of requirements.txt; -DPython3_EXECUTABLE picks the interpreter that has them.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "runtime/fail.hpp"
+#include "runtime/kernel_dump.hpp"
 #include "runtime/program_store.hpp"
 #include "runtime/quirks.hpp"
 #include "runtime/status.hpp"
@@ -56,6 +57,7 @@ RawKernel::RawKernel(const Context& context, int preferred_group_size,
 }
 
 void RawKernel::build(const Context& context, const KernelSpec& spec) {
+  dump_if_asked(spec);
   if (context.is_dry_run()) return;
   program_ = context.programs().get(spec.source, spec.defines);
   cl_int status = CL_SUCCESS;

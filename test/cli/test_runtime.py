@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import assert_close, finish, noise, sky_image
+from support import assert_close, counts, finish, noise, sky_image
 
 VALUES = noise(7, 33)
 DOUBLING = ("scale", VALUES, "--by", "2")
@@ -190,12 +190,12 @@ def test_clipping_more_than_one_buffer_holds(pocl, masked):
     mask = masked & (frame % 7 == 0)
     report = small.report("sigma-clip", stack, *(["--mask", mask] if masked else []))
     os.remove("input1.npy")
-    counts = np.bincount(frame[~mask], minlength=256) * (frames - 1) + np.bincount(
+    tally = np.bincount(frame[~mask], minlength=256) * (frames - 1) + np.bincount(
         stack[-1][~mask], minlength=256
     )
-    mean = np.average(np.arange(256), weights=counts)
-    std = np.average((np.arange(256) - mean) ** 2, weights=counts) ** 0.5
-    assert report["count"] == counts.sum()
+    mean = np.average(np.arange(256), weights=tally)
+    std = np.average((np.arange(256) - mean) ** 2, weights=tally) ** 0.5
+    assert report["count"] == tally.sum()
     assert [report["mean"], report["std"]] == pytest.approx([mean, std], rel=1e-6)
 
 
@@ -218,6 +218,19 @@ def test_float64_is_never_narrowed_unasked(without_fp64):
     assert_array_equal(narrowed, 2 * values.astype(np.float32), strict=True)
 
 
+def test_kernels_that_take_structs_run_on_rusticl(without_fp64):
+    line = counts(16, dtype=np.int16)
+    assert_close(without_fp64.array("fft", line), np.fft.fft(line))
+
+
+@pytest.mark.parametrize("rule", [(), ("--center", "median", "--spread", "mad")])
+def test_lanes_that_finish_at_different_times_on_rusticl(clkit, without_fp64, rule):
+    stack = 50 + noise(8, 99) ** 3
+    stack[:, 0] = np.finfo(np.float32).max
+    line = ("sigma-clip", stack, "--axis", "0", "--sigma", "1.7", *rule)
+    np.testing.assert_allclose(without_fp64.array(*line), clkit.array(*line), rtol=1e-6)
+
+
 @pytest.mark.parametrize("kind", ["uniform", "pedestal"])
 def test_statistics_are_right_without_fp64(without_fp64, kind):
     values = (
@@ -229,3 +242,11 @@ def test_statistics_are_right_without_fp64(without_fp64, kind):
     os.remove("input1.npy")
     expected = [values.mean(dtype=float), values.std(dtype=float)]
     assert [report["mean"], report["std"]] == pytest.approx(expected, rel=1e-6)
+
+
+def test_kernel_sources_can_be_dumped(clkit):
+    builds(clkit.with_environment(CLKIT_DUMP_KERNELS="kernels/new"))
+    (source,) = Path("kernels/new").glob("scale-*.cl")
+    assert "#define REAL float" in source.read_text() and "kernel void scale(" in source.read_text()
+    blocked = clkit.with_environment(CLKIT_DUMP_KERNELS=source)
+    assert "CLKIT_DUMP_KERNELS: cannot write" in blocked.refusal(*DOUBLING, "-o", "other.npy")
