@@ -106,7 +106,8 @@ class Search {
           return true;
         }
         const std::vector<double> gains = race(rig_->queue(), call, rig_->plan(workload, side, incumbent));
-        if (const double speedup = std::exp(quantile(gains, 0.5)); speedup < 1 / largest_loss) {
+        if (const double speedup = std::exp(quantile(gains, 0.5));
+            speedup < 1 / largest_loss && quantile(gains, 0.75) < 0) {
           trial.verdict = "slower";
           trial.speedup = speedup;
           return true;

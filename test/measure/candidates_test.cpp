@@ -42,16 +42,18 @@ TEST_CASE("every candidate gives the default's results") {
   }
 }
 
-// Takes minutes: test_measure '[slow]'
+// Takes many minutes: test_measure '[slow]', or for one workload test_measure '[slow]' -c beam
 TEST_CASE("every candidate by itself gives the default's results on all its kernels", "[.slow]") {
   constexpr Index side = 1080;
-  for (const Device& device : test::both_shapes()) {
-    Rig rig{device, side};
-    for (const Workload& workload : workloads()) {
-      for (const Parameter& parameter : parameters()) {
-        if (!depends_on(workload, parameter.name)) continue;
-        for (const int value : parameter.candidates(device))
-          check_against_default(rig, workload, side, {{std::string{parameter.name}, value}});
+  for (const Workload& workload : workloads()) {
+    DYNAMIC_SECTION(workload.name) {
+      for (const Device& device : test::both_shapes()) {
+        Rig rig{device, side};
+        for (const Parameter& parameter : parameters()) {
+          if (!depends_on(workload, parameter.name)) continue;
+          for (const int value : parameter.candidates(device))
+            check_against_default(rig, workload, side, {{std::string{parameter.name}, value}});
+        }
       }
     }
   }
