@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import pytest
 from astropy.io import fits
+from PIL import Image
 from scipy import ndimage
 from support import noise
 
@@ -14,7 +14,7 @@ GREY = (176, 184, 188)
 
 def picture(clkit, source):
     clkit.run("info", source, "--preview", "a.png", "--force")
-    return imagecodecs.imread("a.png")
+    return np.asarray(Image.open("a.png"))
 
 
 def patches(clkit, source):
@@ -76,4 +76,4 @@ def test_a_picture_takes_no_file_s_place(clkit):
     Path("a.png").write_text("earlier")
     assert "exists already" in clkit.refusal("convert", noise(3, 3), "-o", "a.tif", "--preview", "a.png")
     clkit.run("convert", noise(3, 3), "-o", "a.tif", "--preview", "b.png")
-    assert np.array_equal(imagecodecs.imread("b.png"), picture(clkit, "a.tif"))
+    assert np.array_equal(np.asarray(Image.open("b.png")), picture(clkit, "a.tif"))
