@@ -66,7 +66,11 @@ class NewFolders {
 
   void make(const std::string& folder) {
     std::error_code error;
-    if (fs::create_directories(folder, error)) made_.push_back(folder);
+    fs::path path;
+    for (const fs::path& part : fs::path(folder)) {
+      if (!fs::is_directory(path /= part, error) && fs::create_directory(path, error)) made_.push_back(path);
+      if (error) break;
+    }
     if (error) throw Error(fmt::format("{}: cannot make the folder: {}", folder, error.message()));
   }
 
@@ -118,6 +122,9 @@ void Chain::check_usage() const {
                       inputs_[1]));
     } else if (!has_many && inputs_.size() > 1 && has_folder(link)) {
       throw UsageError("-o: the inputs give one result, so this must be a file");
+    } else if (product == Product::table && has_output_format(link.output)) {
+      throw UsageError(
+          fmt::format("-o: {} is the name of an array, and {} writes CSV", link.output, link.name));
     } else if (product == Product::array && !has_folder(link)) {
       try {
         io::output_format(link.output);
@@ -146,13 +153,12 @@ void Chain::extend(Plan& plan, std::size_t end, std::span<const std::string> inp
     StepCommand& command = *links_[link].command;
     const ArrayInfo& input = plan.result();
     if (input.is_complex && !command.takes_complex()) {
-      const std::string type =
-          plan.steps.empty() && plan.input.reader ? plan.input.reader->info().type.name() : "complex";
-      input.refuse(fmt::format("holds {} values, and {} needs real ones", type, links_[link].name));
+      const std::string source =
+          link == 0 ? "holds " + input.stored_types[0].name() : links_[link - 1].name + " gives complex";
+      input.refuse(fmt::format("{} values, and {} needs real ones", source, links_[link].name));
     }
     if (surveys && command.surveys()) command.survey(input);
     Step step = command.plan(job_, input);
-    step.output.count_size = 0;
     step.output.header.add_history(history(link, inputs));
     for (SideOutput& side : step.more_outputs) {
       side.header.add_history(history(link, inputs));
@@ -290,14 +296,14 @@ void Chain::run_each() {
 }
 
 Chain::Plan Chain::open_frames() {
-  double count_size = 0;
+  ArrayInfo all;
   io::Reader& reader = job_.open_frames(inputs_, [&](const io::FileInfo& file) {
     const ArrayInfo info = array_info(file);
-    count_size = std::max(count_size, info.count_size);
+    all.add_storage(info);
     links_[0].command->survey(info);
   });
   Plan plan{array_info(reader), {&reader}};
-  plan.info.count_size = count_size;
+  plan.info.add_storage(all);
   return plan;
 }
 
@@ -315,6 +321,7 @@ Chain::Plan Chain::gather_frames(std::size_t link) {
     if (result.is_complex) result.refuse("complex frames cannot be stacked");
     if (!all) all = {result.name, {}, result.header};
     all->shape = io::with_frames(all->shape, all->name, result.shape, result.name);
+    all->add_storage(result);
     ends.push_back(element_count(all->shape));
     links_[link].command->survey(result);
     needs_double = needs_double || job_.uses_double();

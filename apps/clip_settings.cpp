@@ -1,5 +1,8 @@
 #include "clip_settings.hpp"
 
+#include <cmath>
+#include <set>
+
 #include "clkit/io/beam.hpp"
 
 namespace clkit::cli {
@@ -12,6 +15,25 @@ double to_sigma(const std::string& text) {
 }
 
 int to_rounds(const std::string& text) { return static_cast<int>(to_integer(text, 0, 10000)); }
+
+/// What a file of this type may read as where `dummy` was stored: -999.9 in float32 is not -999.9 in double.
+std::vector<double> as_stored(double dummy, const io::StoredType& type) {
+  if (!std::isfinite(dummy)) return {};
+  if (type.scale == 1 && type.zero == 0) {
+    if (type.is_integer() || type.bytes >= 8) return {};
+    const int digits = type.bytes == 2 ? 11 : 24;
+    int exponent = 0;
+    const double fraction = std::frexp(dummy, &exponent);
+    return {std::ldexp(std::nearbyint(std::ldexp(fraction, digits)), exponent - digits)};
+  }
+  const double exact = (dummy - type.zero) / type.scale;
+  const double number = type.is_integer() ? std::round(exact)
+                        : type.bytes == 4 ? static_cast<float>(exact)
+                                          : exact;
+  const double value = type.zero + type.scale * number;
+  if (!(std::abs(value - dummy) <= 1e-7 * (std::abs(dummy) + std::abs(type.scale)))) return {};
+  return {value, std::fma(type.scale, number, type.zero)};  // a device may fuse the two steps
+}
 
 template <class T>
 View<T> reshaped_if_given(const View<T>& view, const Shape& shape) {
@@ -50,8 +72,15 @@ void ClipSettings::declare(Options& options, const Defaults& defaults) {
   options.add("--count-out", "FILE", "A map of how many values remain", store_output(count_path_));
 }
 
-SigmaClipOptions ClipSettings::options() const {
+SigmaClipOptions ClipSettings::options(const ArrayInfo& input) const {
   SigmaClipOptions options = options_;
+  std::set<double> dummies(options_.dummies.begin(), options_.dummies.end());
+  for (const double dummy : options_.dummies) {
+    for (const io::StoredType& type : input.stored_types) {
+      for (const double value : as_stored(dummy, type)) dummies.insert(value);
+    }
+  }
+  options.dummies.assign(dummies.begin(), dummies.end());
   options.sigma_low = sigma_low_.value_or(sigma_);
   options.sigma_high = sigma_high_.value_or(sigma_);
   options.masked = !mask_path_.empty();

@@ -17,8 +17,9 @@ class ClipSettings {
   void declare(Options& options, const Defaults& defaults);
   [[nodiscard]] bool has_maps() const { return !std_path_.empty() || !count_path_.empty(); }
 
-  /// Without an axis.
-  [[nodiscard]] SigmaClipOptions options() const;
+  [[nodiscard]] Average combine() const { return options_.combine; }
+  /// Without an axis, and with the dummies also as the input's files would hold them.
+  [[nodiscard]] SigmaClipOptions options(const ArrayInfo& input) const;
   /// Null if there is no mask. Throws unless it has the shape of the input's last axes.
   io::Reader* open_mask(Job& job, const ArrayInfo& input) const;
   /// The maps of the standard deviation and the count, in that order.

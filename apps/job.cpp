@@ -46,16 +46,23 @@ void Job::declare_file_options(Options options) {
       store(budget_.bytes, to_bytes));
   common.add("--scratch", "FOLDER", "Where data waits that exceeds it (default: TMPDIR, else /var/tmp)",
              store(budget_.scratch_folder));
-  common.add("--trace", "FILE", "Write a Chrome trace, for Perfetto", store(trace_path_));
+  common.add("--trace", "FILE", "Write a Chrome trace, for Perfetto, as .json",
+             [this](const std::string& path) {
+               // Or "--trace frames/*.fits --force" would replace the first frame.
+               if (!path.ends_with(".json") && !path.ends_with(".JSON"))
+                 throw Error("the name must end in .json");
+               trace_path_ = path;
+             });
 }
 
-void Job::add_notices(const io::FileInfo& info) {
+void Job::note_input(const io::FileInfo& info) {
   for (const std::string& notice : info.notices) report_.add_notice(info.path, notice);
+  if (info.has_other_data) partly_read_paths_.insert(resolved(info.path));
 }
 
 io::Reader& Job::keep(std::unique_ptr<io::Reader> reader, bool sets_precision) {
   const io::FileInfo& info = reader->info();
-  add_notices(info);
+  note_input(info);
   if (sets_precision && info.type.needs_double()) {
     has_wide_input_ = true;
     if (first_wide_input_.empty())
@@ -71,7 +78,7 @@ io::Reader& Job::open_input(const std::string& path) {
 io::Reader& Job::open_frames(const std::vector<std::string>& paths,
                              const std::function<void(const io::FileInfo&)>& inspect) {
   const auto inspect_each = [&](const io::FileInfo& info) {
-    add_notices(info);
+    note_input(info);
     inspect(info);
   };
   return keep(io::open_frames(paths, {hdu_, budget_.scratch_folder}, inspect_each), true);
@@ -118,10 +125,16 @@ std::string resolved(const std::string& path) {
   return error ? path : result;
 }
 
+void refuse_to_lose_data(const std::string& input) {
+  throw Error(input +
+              ": replacing this input would lose its other HDUs or pages; give the output another name");
+}
+
 void Job::claim_name(const std::string& path) {
   const std::string name = resolved(path);
   if (std::ranges::count(output_paths_, name) > 0 || (trace_ && name == resolved(trace_path_)))
     throw UsageError(path + ": named for two outputs");
+  if (partly_read_paths_.contains(name)) refuse_to_lose_data(path);
   output_paths_.push_back(name);
 }
 

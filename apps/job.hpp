@@ -2,6 +2,7 @@
 
 #include <list>
 #include <optional>
+#include <set>
 
 #include "clkit/stream/pipeline.hpp"
 #include "options.hpp"
@@ -107,7 +108,7 @@ class Job {
 
  private:
   io::Reader& keep(std::unique_ptr<io::Reader> reader, bool sets_precision);
-  void add_notices(const io::FileInfo& info);
+  void note_input(const io::FileInfo& info);
   void claim_name(const std::string& path);
   [[nodiscard]] std::vector<Device> choose_devices() const;
   stream::Pipeline& pipeline();
@@ -142,6 +143,7 @@ class Job {
   bool has_wide_input_ = false;   // among those open, one that float cannot hold
   std::string first_wide_input_;  // of the whole run, as "name: holds float64 values"
   std::vector<std::string> output_paths_;
+  std::set<std::string> partly_read_paths_;
   std::list<io::Writer> writers_;
   std::list<io::OutputFile> files_;
   std::vector<std::pair<std::string, io::OutputFile*>> previews_;  // with the names of their arrays
@@ -155,5 +157,7 @@ class Job {
 
 /// The absolute path with links followed, to tell whether two names mean one file.
 std::string resolved(const std::string& path);
+/// For an output that names an input of which only a part is read.
+[[noreturn]] void refuse_to_lose_data(const std::string& input);
 
 }  // namespace clkit::cli

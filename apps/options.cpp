@@ -1,9 +1,12 @@
 #include "options.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
 #include <filesystem>
+#include <map>
 
 #include "suggestion.hpp"
 
@@ -39,8 +42,8 @@ std::string suggestion(const CLI::App& app) {
     const std::string typed = word.substr(0, word.find('='));
     const std::string meant = likely_meant(typed, is_option ? options : commands);
     if (!meant.empty() && meant != typed)
-      return "'" + typed + "' is not " + (is_option ? "an option" : "a command") + "; did you mean '" +
-             meant + "'?";
+      return fmt::format("'{}' is not {}; did you mean '{}'?", typed, is_option ? "an option" : "a command",
+                         meant);
     if (!is_option && !commands.empty()) break;
   }
   return "";
@@ -63,8 +66,23 @@ std::vector<CLI::Option*> operands(CLI::App& app) {
   return app.get_options([](CLI::Option* option) { return option->get_positional(); });
 }
 
+/// The values given so far to the options that hold for a whole chain.
+using ChainValues = std::map<std::string, std::string>;
+
+void check_agreement(const CLI::App& command, ChainValues& earlier) {
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_name();
+    if (option->get_group() != common_group || option->empty() || name == "--output" || name == "--preview")
+      continue;
+    const std::string& value = option->results().back();
+    if (const std::string& first = earlier.emplace(name, value).first->second; first != value)
+      throw UsageError(
+          fmt::format("{} holds for the whole chain, so it cannot be both {} and {}", name, first, value));
+  }
+}
+
 /// False if it printed help.
-bool run_link(std::vector<std::string> words, const Place& place,
+bool run_link(std::vector<std::string> words, const Place& place, ChainValues& values,
               const std::function<void(Options)>& declare) {
   CLI::App app("Image and array processing on any OpenCL device.", "clkit");
   app.set_version_flag("--version", "clkit " CLKIT_VERSION);
@@ -72,6 +90,9 @@ bool run_link(std::vector<std::string> words, const Place& place,
       "Commands on arrays can be joined with 'then':\n  clkit stack frames/*.fits then beam --kernel 3px -o "
       "smooth.fits");
   declare(Options(app, place));
+  app.parse_complete_callback([&] {
+    for (const CLI::App* command : app.get_subcommands()) check_agreement(*command, values);
+  });
   std::ranges::reverse(words);
   try {
     app.parse(words);
@@ -178,9 +199,10 @@ void run_command_line(int argc, char** argv, Chain& chain, const std::function<v
   for (int n = 1; n < argc; ++n) {
     argv[n] == std::string_view("then") ? void(links.emplace_back()) : links.back().push_back(argv[n]);
   }
+  ChainValues values;
   for (std::size_t n = 0; n < links.size(); ++n) {
     if (links.size() > 1 && links[n].empty()) throw UsageError("'then' needs a command on each side");
-    if (!run_link(links[n], {&chain, n == 0, n + 1 == links.size()}, declare)) return;
+    if (!run_link(links[n], {&chain, n == 0, n + 1 == links.size()}, values, declare)) return;
   }
 }
 

@@ -19,6 +19,13 @@ bool is_title(const std::string& line) {
 
 }  // namespace
 
+void ArrayInfo::add_storage(const ArrayInfo& frames) {
+  count_size = std::max(count_size, frames.count_size);
+  for (const io::StoredType& type : frames.stored_types) {
+    if (stored_types.empty() || stored_types.back() != type) stored_types.push_back(type);
+  }
+}
+
 int ArrayInfo::checked_axis(int axis) const {
   if (axis < -rank() || axis >= rank())
     refuse(fmt::format("shape {} has no axis {}", to_string(shape), axis));
@@ -40,8 +47,12 @@ stream::Port Data::input_port(Job& job) const {
 }
 
 ArrayInfo array_info(const io::FileInfo& info) {
-  return {info.path, info.shape, info.header, info.type.kind == io::NumberKind::complex,
-          info.type.is_integer() ? std::abs(info.type.scale) : 0};
+  return {info.path,
+          info.shape,
+          info.header,
+          info.type.kind == io::NumberKind::complex,
+          info.type.is_integer() ? std::abs(info.type.scale) : 0,
+          {info.type}};
 }
 
 Shape without_leading_ones(Shape shape) {
@@ -71,6 +82,7 @@ Setter store_axes(std::vector<int>& axes) {
 Setter store_numbers(std::vector<double>& numbers) {
   return [&numbers](const std::string& text) {
     if (!text.starts_with('@')) return store_list(numbers, to_finite)(text);
+    if (text == "@") throw Error("'@' needs a file's name after it");
     for (std::string line : io::read_file_list(text.substr(1))) {
       if (numbers.empty() && is_title(line)) continue;
       line.erase(line.find_last_not_of(",;") + 1);  // a spreadsheet's empty columns

@@ -12,11 +12,14 @@ struct ArrayInfo {
   Shape shape;
   io::Header header;
   bool is_complex = false;
-  double count_size = 0;  ///< What one count is worth, if the values are straight from files of integers.
+  double count_size = 0;  ///< What one count is worth, if the values still come in whole counts.
+  std::vector<io::StoredType> stored_types = {};  ///< Of the files that the values came from.
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   /// The axes before the last two.
   [[nodiscard]] Shape planes() const { return {shape.begin(), shape.end() - std::min(rank(), 2)}; }
+  /// Takes account of how `frames`, which join this array, were stored.
+  void add_storage(const ArrayInfo& frames);
   /// `axis` counted from 0; throws if there is no such axis.
   [[nodiscard]] int checked_axis(int axis) const;
   /// Throws unless these are distinct axes.

@@ -34,6 +34,7 @@ struct ConvertCommand : FileCommand {
     if (type && real_bytes > 0) throw UsageError("--type and --precision cannot both be given");
     const auto reader = open(input_path);
     const io::FileInfo& info = reader->info();
+    if (info.has_other_data && resolved(input_path) == resolved(output_path)) refuse_to_lose_data(input_path);
     if (format != io::Format::fits && !info.header.cards().empty())
       report.add_notice(output_path, "only FITS keeps the header");
 

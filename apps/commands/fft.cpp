@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "clkit/io/beam.hpp"
 #include "commands.hpp"
 #include "fourier_step.hpp"
 
@@ -16,7 +17,7 @@ io::Header provenance(io::Header header) {
                                                "MJD-OBS",  "EXPTIME",  "ORIGIN",   "FILTER",   "RESTFRQ",
                                                "RESTFREQ", "SPECSYS",  "HISTORY",  "COMMENT"};
   header.erase_if([](const io::Card& card) { return !kept.contains(card.keyword()); });
-  header.set_beam_table({});
+  io::erase_beams(header);
   return header;
 }
 

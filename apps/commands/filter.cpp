@@ -25,7 +25,7 @@ class FilterCommand final : public StepCommand {
 
   Step plan(Job& job, const ArrayInfo& input) override {
     const stream::BoxJob box_job{lengths_.box_of(job, input), engine_};
-    ArrayInfo output = input;
+    ArrayInfo output{input.name, input.shape, input.header};
     if (radii_.size() > 1) {
       input.naming_errors([&] { io::prepend_axis(output.header, input.shape); });
       output.shape.insert(output.shape.begin(), std::ssize(radii_));

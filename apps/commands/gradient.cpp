@@ -15,7 +15,9 @@ class GradientCommand final : public StepCommand {
   Step plan(Job& job, const ArrayInfo& input) override {
     input.check_axes(axes_);
     const int components = axes_.empty() ? std::min(input.rank(), 2) : static_cast<int>(axes_.size());
-    Step step{input, stream::same_axes(input.rank()), planner_of<Gradient>(job, axes_)};
+    Step step{{input.name, input.shape, input.header},
+              stream::same_axes(input.rank()),
+              planner_of<Gradient>(job, axes_)};
     for (int n = 0; n < components; ++n)
       step.axes[input.checked_axis(axes_.empty() ? -1 - n : axes_[n])].halo = 1;
     step.axes.emplace(step.axes.begin());

@@ -26,15 +26,6 @@ std::vector<Record> as_records(const std::vector<PowerBin>& bins) {
   return records;
 }
 
-void require_table_name(const std::string& path) {
-  try {
-    io::output_format(path);
-  } catch (const Error&) {
-    return;
-  }
-  throw UsageError(fmt::format("-o: {} is the name of an array, and the spectrum is CSV", path));
-}
-
 class PowerSpectrumCommand final : public StepCommand {
   void declare(Options& options) override {
     lengths_.declare(options);
@@ -65,7 +56,6 @@ class PowerSpectrumCommand final : public StepCommand {
     const std::vector<double> edges =
         !edges_.empty() ? edges_ : input.naming_errors([&] { return bin_edges(box_job.box, binning_); });
     return {.output = input, .whole = [=, &job](const Data& from, const Data& to) {
-              if (to.table) require_table_name(to.table->path());
               std::vector<PowerBin> bins;
               run_stream_job(
                   job, from, {}, {},

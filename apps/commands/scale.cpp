@@ -36,7 +36,9 @@ class ScaleCommand final : public StepCommand {
         scale(on, array, own);
       };
     };
-    return {.output = input,
+    ArrayInfo output = input;
+    output.count_size *= std::max(std::ranges::max(factors_), -std::ranges::min(factors_));
+    return {.output = output,
             .axes = stream::same_axes(input.rank()),
             .plan = planner(job, make),
             .in_place = true};

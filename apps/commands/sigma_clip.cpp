@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "clip_settings.hpp"
 #include "clkit/io/wcs.hpp"
 #include "commands.hpp"
@@ -21,7 +23,7 @@ class SigmaClipCommand final : public StepCommand {
 
   Step plan(Job& job, const ArrayInfo& input) override {
     io::Reader* const mask = settings_.open_mask(job, input);
-    SigmaClipOptions options = settings_.options();
+    SigmaClipOptions options = settings_.options(input);
     if (!axis_) {
       return {.output = input, .whole = [=, &job](const Data& data, const Data&) {
                 report(job, summarize(job, data.input_port(job), mask, options), options.combine);
@@ -29,6 +31,7 @@ class SigmaClipCommand final : public StepCommand {
     }
     const int axis = options.axis.emplace(input.checked_axis(*axis_));
     Step step{input, stream::same_axes(input.rank())};
+    step.output.count_size = 0;
     if (input.rank() == 1) {  // a file has at least one axis
       step.output.shape = {1};
       step.axes = {{}};
@@ -45,6 +48,7 @@ class SigmaClipCommand final : public StepCommand {
 
   static void report(Job& job, const Summary& summary, Average combine) {
     const auto text = [&](double value) {
+      if (std::isnan(value)) return std::string("nan");  // whatever its sign
       return job.in_precision([&]<class T>(T) { return fmt::format("{}", static_cast<T>(value)); });
     };
     const std::string average = combine == Average::mean ? "mean" : "median";

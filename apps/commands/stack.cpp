@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "clip_settings.hpp"
+#include "clkit/io/frames.hpp"
 #include "clkit/io/wcs.hpp"
 #include "clkit/stream/files.hpp"
 #include "commands.hpp"
@@ -62,16 +63,17 @@ class StackCommand final : public StepCommand {
     if (weights_.empty()) return;
     if (std::ranges::min(weights_) < 0 || std::ranges::max(weights_) == 0)
       throw UsageError("--weights: none may be negative, and one must be above 0");
-    if (settings_.options().combine != Average::mean) throw UsageError("--weights needs --combine mean");
+    if (settings_.combine() != Average::mean) throw UsageError("--weights needs --combine mean");
   }
 
   [[nodiscard]] bool joins_inputs() const override { return true; }
 
   void survey(const ArrayInfo& file) override {
     if (file.rank() < 2) file.refuse("a frame needs two axes, but the shape is " + to_string(file.shape));
+    file.naming_errors([&] { io::check_planes_are_frames(file.shape, file.header, true); });
     if (!first_file_) first_file_ = file;
     files_.push_back({file.name, element_count(file.planes())});
-    for (const char* keyword : {"BUNIT", "BMAJ"}) {
+    for (const char* keyword : {"BUNIT", "BMAJ", "BMIN", "BPA"}) {
       const auto own = file.header.text(keyword);
       const auto first = first_file_->header.text(keyword);
       if (own && first && own != first) differences_.emplace_back(file.name, keyword);
@@ -82,6 +84,8 @@ class StackCommand final : public StepCommand {
     const Index frames = element_count(input.planes());
     if (frames < 2)
       input.refuse("a stack needs 2 frames or more, but the shape is " + to_string(input.shape));
+    if (!first_file_)
+      input.naming_errors([&] { io::check_planes_are_frames(input.shape, input.header, false); });
     if (!weights_.empty() && std::ssize(weights_) != frames)
       input.refuse(fmt::format("there are {} frames, but --weights gives {}", frames, weights_.size()));
     for (const double weight : weights_) job.check_representable("--weights", weight);
@@ -91,7 +95,7 @@ class StackCommand final : public StepCommand {
     }
     job.report().add({"frames", frames});
 
-    const auto options = std::make_shared<SigmaClipOptions>(settings_.options());
+    const auto options = std::make_shared<SigmaClipOptions>(settings_.options(input));
     options->axis = 0;
     options->weights = weights_;
     options->least_spread = input.count_size;
@@ -122,6 +126,7 @@ class StackCommand final : public StepCommand {
       for (; result.rank() > 2; result.shape.erase(result.shape.begin()))
         io::remove_axis(result.header, result.shape, 0);
     }
+    result.count_size = 0;
     result.header.set_integer("NCOMBINE", element_count(input.planes()) - std::ranges::count(weights_, 0));
     return result;
   }

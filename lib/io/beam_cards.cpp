@@ -138,6 +138,8 @@ void set_plane_beams(Header& header, const Shape& shape, std::span<const std::op
 void erase_beams(Header& header) {
   header.set_beam_table(nullptr);
   for (const char* keyword : {"BMAJ", "BMIN", "BPA"}) header.erase(keyword);
+  // Without this line, which tells_of_smoothing(), an old beam in HISTORY would take their place.
+  if (history_beam(header)) header.add_history("clkit: the beam recorded above no longer holds");
 }
 
 }  // namespace clkit::io

@@ -10,6 +10,7 @@
 #include "clkit/error.hpp"
 #include "formats.hpp"
 #include "text.hpp"
+#include "wcs_cards.hpp"
 
 namespace clkit::io {
 namespace {
@@ -37,12 +38,6 @@ std::vector<Index> indices(const BeamColumn& column, const char* name) {
     result.push_back(static_cast<Index>(value - *lowest));
   }
   return result;
-}
-
-bool is_spectral(const std::string& type) {
-  constexpr std::array names{"freq", "vrad", "vopt", "velo", "felo", "wave",
-                             "awav", "wavn", "zopt", "ener", "beta"};
-  return std::ranges::count(names, type.substr(0, 4)) > 0;
 }
 
 // An axis named for the job wins; else the first one of the right length.

@@ -280,6 +280,10 @@ std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const
   check(fits_movabs_hdu(fits.get(), hdu.number + 1, nullptr, &status), "cannot return to the image");
   const Index available = file.size() - hdu.data_start;
   info.format = Format::fits;
+  info.has_other_data = std::ranges::any_of(hdus, [&](const Hdu& other) {
+    const bool is_table = other.header.contains("TFIELDS") && lower_case(other.name()) != "beams";
+    return &other != &hdu && (is_table || !other.shape.empty());
+  });
   info.layout = "HDU " + hdu.label();
   if (hdu.tiled) {
     info.layout += fmt::format(", {} tiles", hdu.header.text("ZCMPTYPE").value_or("compressed"));

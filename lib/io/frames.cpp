@@ -5,11 +5,13 @@
 
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include "clkit/error.hpp"
 #include "decode.hpp"
 #include "plain_reader.hpp"
 #include "text.hpp"
+#include "wcs_cards.hpp"
 
 namespace clkit::io {
 namespace {
@@ -122,6 +124,25 @@ Shape with_frames(const Shape& stack, const std::string& first_name, const Shape
   return shape;
 }
 
+void check_planes_are_frames(const Shape& shape, const Header& header, bool is_one_of_many) {
+  bool has_frames = false;
+  for (Index number = 3; number <= std::ssize(shape); ++number) {
+    const Index planes = shape.end()[-number];
+    if (planes == 1) continue;
+    if (std::exchange(has_frames, true)) {
+      throw Error(
+          fmt::format("shape {} has planes along several axes; sigma-clip --axis combines one of them",
+                      to_string(shape)));
+    }
+    const std::string type = header.text(fmt::format("CTYPE{}", number)).value_or("");
+    const std::string name = lower_case(type);
+    if (is_one_of_many && (is_spectral(type) || name == "stokes" || name == "colour" || name == "rgb")) {
+      throw Error(fmt::format("its {} {} planes are not frames of one image, and a stack would mix them",
+                              planes, type));
+    }
+  }
+}
+
 std::unique_ptr<Reader> open_frames(const std::vector<std::string>& paths, const ReadOptions& options,
                                     const std::function<void(const FileInfo&)>& inspect) {
   if (paths.empty()) throw Error("there are no frames to read");
@@ -135,7 +156,7 @@ std::unique_ptr<Reader> open_frames(const std::vector<std::string>& paths, const
 }
 
 std::vector<std::string> parse_file_list(std::string_view text) {
-  if (text.find('\0') != text.npos) throw Error("not a list of names in UTF-8 text");
+  if (text.find('\0') != text.npos) throw Error("not a list in UTF-8 text");
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<std::string> names;
   for (const std::string_view line : split(text, '\n')) {
@@ -152,7 +173,7 @@ std::vector<std::string> parse_file_list(std::string_view text) {
 std::vector<std::string> read_file_list(const std::string& path) try {
   constexpr Index longest_list = 64 << 20;
   const InputFile file(path);
-  if (file.size() > longest_list) throw Error("too large for a list of names");
+  if (file.size() > longest_list) throw Error("too large for a list");
   return parse_file_list(file.text(0, file.size()));
 } catch (const Error& error) {
   throw Error(fmt::format("{}: {}", path, error.what()));

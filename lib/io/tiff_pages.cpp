@@ -220,6 +220,7 @@ TiffContents survey_tiff(const std::string& path, const InputFile& file, const R
 
   FileInfo& info = contents.info;
   info.format = Format::tiff;
+  info.has_other_data = wanted && (number > 0 || !TIFFLastDirectory(tiff.get()));
   info.type = contents.pixels.type();
   if (std::ssize(contents.plane_starts) != std::ssize(contents.pages) * contents.pixels.colours)
     contents.plane_starts.clear();
@@ -228,9 +229,12 @@ TiffContents survey_tiff(const std::string& path, const InputFile& file, const R
   if (const Index extras = number + 1 - std::ssize(contents.pages); extras > 0 && !wanted)
     info.notices.push_back(
         fmt::format("{} of its {} pages are thumbnails or masks, and are left out", extras, number + 1));
-  if (contents.pages[0].interleaved)
+  if (contents.pages[0].interleaved) {
+    if (info.shape.size() > 2 && info.shape.end()[-3] == contents.pixels.colours)
+      info.header.set_text("CTYPE3", "COLOUR");
     info.notices.push_back(fmt::format("its {} colours are read as planes, in shape {}",
                                        contents.pixels.colours, to_string(info.shape)));
+  }
   return contents;
 }
 

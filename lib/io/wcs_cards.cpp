@@ -46,4 +46,10 @@ SkyAxis sky_axis(std::string_view ctype) {
   return SkyAxis::none;
 }
 
+bool is_spectral(std::string_view ctype) {
+  constexpr std::array names{"freq", "vrad", "vopt", "velo", "felo", "wave",
+                             "awav", "wavn", "zopt", "ener", "beta"};
+  return std::ranges::count(names, lower_case(ctype.substr(0, 4))) > 0;
+}
+
 }  // namespace clkit::io

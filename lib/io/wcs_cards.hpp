@@ -21,5 +21,6 @@ struct AxisKeyword {
 enum class SkyAxis { none, longitude, latitude };
 
 SkyAxis sky_axis(std::string_view ctype);
+bool is_spectral(std::string_view ctype);
 
 }  // namespace clkit::io

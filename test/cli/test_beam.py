@@ -321,3 +321,17 @@ def test_a_common_beam_of_near_equals_survives_the_header(clkit, data):
         rows = table.data.tolist()
     assert_holds(Beam.from_fits_header(header), [arcsec_beam(*row[:3]) for row in rows])
     assert header["BMAJ"] < 19.01 * ARCSEC
+
+
+def test_a_dropped_beam_does_not_come_back_from_history(clkit):
+    cube = sky_image(noise(7, 19, 37), BUNIT="Jy/beam", HISTORY="restoration: 4 by 3 (arcsec) at pa 0 (deg)")
+    sizes = {"BMAJ": np.arange(4.0, 11), "BMIN": np.full(7, 3.0), "BPA": np.zeros(7)}
+    columns = [fits.Column(name, "E", array=values) for name, values in sizes.items()]
+    fits.HDUList([cube, fits.BinTableHDU.from_columns(columns, name="BEAMS")]).writeto("cube.fits")
+    clkit.run("stack", "cube.fits", "-o", "mean.fits", "--count-out", "count.fits")
+    clkit.run("fft", cube, "--axes", "0", "--part", "real", "-o", "spectrum.fits")
+    for name in ["mean.fits", "count.fits", "spectrum.fits"]:
+        assert "beam" not in clkit.report("info", name)
+    assert "--input-beam" in clkit.early_refusal(
+        "beam", "mean.fits", "--target", "20arcsec", "-o", "out.fits"
+    )

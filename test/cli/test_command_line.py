@@ -104,3 +104,20 @@ def test_the_star_field_has_outliers_that_clipping_removes(clkit):
     mean, header = clkit.image("sigma-clip", "stack.fits", "--axis", "0")
     assert (np.abs(mean - median) > 0.05).mean() < 1e-3  # two hits on one pixel hide each other
     assert WCS(header).is_celestial and header["BMAJ"] > 0
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("scale a.fits --by 2 --hdu SCI then add b.fits --hdu ERR -o c.fits", "cannot be both SCI and ERR"),
+        ("stack --trace a.fits b.fits c.fits -o d.fits --force", "must end in .json"),
+        ("scale a.fits --by @ -o c.fits", "needs a file's name"),
+        ("power-spectrum a.fits --box 1 -o c.fits", "writes CSV"),
+    ],
+)
+def test_options_are_checked_before_any_file_is_opened(clkit, line, hint):
+    assert hint in clkit.early_refusal(*line.split(), status=2)
+
+
+def test_a_refused_job_leaves_no_new_folders(clkit):
+    assert "a.fits" in clkit.early_refusal("scale", "a.fits", "b.fits", "--by", "2", "-o", "new/night/1/")

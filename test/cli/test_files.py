@@ -184,3 +184,18 @@ def test_a_beam_table_is_carried_over(clkit, data):
     table, table_header = fits.getdata("result.fits", "BEAMS", header=True)
     assert_array_equal(table, fits.getdata(path, "BEAMS"), strict=True)
     assert [table_header[keyword] for keyword in ("NCHAN", "NPOL", "TUNIT1")] == [36, 1, "arcsec"]
+
+
+@pytest.mark.parametrize("command", [["convert"], ["scale", "--by", "2"], ["stack"]])
+def test_an_input_is_not_replaced_by_a_part_of_itself(clkit, command):
+    cube = noise(5, 19, 37)
+    components = fits.BinTableHDU.from_columns([fits.Column("FLUX", "E", array=[1.0])], name="AIPS CC")
+    for other in [fits.ImageHDU(cube), fits.CompImageHDU(cube), components]:
+        fits.HDUList([fits.PrimaryHDU(cube), other]).writeto("a.fits", overwrite=True)
+        assert "would lose" in clkit.early_refusal(*command, "a.fits", "-o", "./a.fits", "--force")
+    clkit.run("convert", cube, "-o", "a.tif")
+    for page in [0, 4]:
+        words = ["convert", "a.tif", "--hdu", page, "-o", "a.tif", "--force"]
+        assert "would lose" in clkit.early_refusal(*words)
+    fits.HDUList([fits.PrimaryHDU(), fits.CompImageHDU(cube)]).writeto("a.fits", overwrite=True)
+    clkit.run(*command, "a.fits", "-o", "a.fits", "--force")

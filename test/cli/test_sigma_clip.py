@@ -147,3 +147,11 @@ def test_impossible_requests(clkit):
         clkit.early_refusal("sigma-clip", values, *options.split(), status=2)
     same_name = ("--axis", "0", "-o", "a.npy", "--std-out", "./a.npy", "--force")
     assert "two outputs" in clkit.early_refusal("sigma-clip", values, *same_name, status=2)
+
+
+@pytest.mark.parametrize(("dummy", "count"), [(2.6, 99), (0, 99), (2.63, 100)])
+@pytest.mark.parametrize("dtype", ["i2", "i4"])
+def test_a_dummy_among_scaled_integers(clkit, dtype, dummy, count):
+    image = fits.PrimaryHDU(np.arange(-50, 50, dtype=dtype).reshape(10, 10))
+    image.header.update(BSCALE=0.1, BZERO=3.3)
+    assert clkit.report("sigma-clip", image, "--dummy", dummy)["count"] == count

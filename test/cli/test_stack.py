@@ -191,3 +191,39 @@ def test_impossible_requests(clkit):
         "--scale mode",
     ]:
         clkit.early_refusal("stack", frames, *options.split(), *output, status=2)
+
+
+def test_unlike_planes_are_not_mixed(clkit):
+    for axis in ["FREQ", "VELO-LSR", "STOKES"]:
+        cubes = [sky_image(noise(1, 4, 19, 37, seed=n), CTYPE3=axis) for n in range(2)]
+        assert f"input1.fits: its 4 {axis} planes" in clkit.early_refusal("stack", *cubes, "-o", "out.fits")
+    tifffile.imwrite("rgb.tif", np.zeros((19, 37, 3), np.uint8), photometric="rgb")
+    assert "3 COLOUR planes" in clkit.early_refusal("stack", "rgb.tif", "rgb.tif", "-o", "out.tif")
+    assert "several axes" in clkit.early_refusal("stack", noise(4, 5, 19, 37), "-o", "out.fits")
+    frames = exposures()
+    expected = clkit.array("stack", frames)
+    assert_array_equal(clkit.array("stack", sky_image(frames, CTYPE3="FREQ")), expected)
+    series = [sky_image(part, CTYPE3="TIME") for part in (frames[:3], frames[3:])]
+    assert_array_equal(clkit.array("stack", *series), expected)
+
+
+def test_calibrated_counts_keep_their_ties(clkit):
+    frames = np.uint16([100, 100, 100, 100, 101, 101, 5000]).reshape(7, 1, 1) * np.ones((19, 37), np.uint16)
+    dark = noise(19, 37)
+    for inputs in [[frames], save_frames(frames)]:
+        chain = ["add", *inputs, dark, "--weight", "-1", "then", "scale", "--by", "-8", "then", "stack"]
+        assert_allclose(clkit.array(*chain), -8 * (frames[:6].mean(0) - dark), rtol=1e-6)
+
+
+def test_a_dummy_is_found_in_frames_of_any_type(clkit):
+    frames = noise(7, 19, 37, dtype=float)
+    frames[:, 0] = -999.9
+    mixed = [frames[:3], np.float32(frames[3:6]), np.float16(frames[6])]
+    count = maps(clkit, *mixed, "--dummy", "-999.9", "--sigma", "inf")[2]
+    assert (count[0] == 0).all() and (count[1:] == 7).all()
+
+
+def test_frames_with_another_beam_are_named(clkit):
+    frames = [sky_image(frame, BMAJ=0.002, BMIN=0.001) for frame in exposures()]
+    frames[2].header["BMIN"] = 0.002
+    assert "input3.fits: BMIN differs" in clkit.run("stack", *frames, "-o", "out.fits").stderr

@@ -148,6 +148,8 @@ TEST_CASE("the last restoring beam in HISTORY is found") {
 
   io::Header smoothed = header_of({aips});
   io::set_header_beam(smoothed, {0.02, 0.02, 0});
-  io::erase_beams(smoothed);
+  smoothed.erase("BMAJ");
   CHECK(majors(smoothed, {4, 4}) == Shape{72});
+  io::erase_beams(smoothed);
+  CHECK(!io::image_beams(smoothed, {4, 4}));
 }

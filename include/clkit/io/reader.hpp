@@ -54,7 +54,8 @@ struct FileInfo {
   std::vector<std::string> notices = {};  ///< Choices made on the user's behalf, such as one HDU of several.
   Access access = Access::in_order;
   Format format = Format::npy;
-  std::string layout = {};  ///< For people, such as "HDU 1 (SCI), RICE_1 tiles".
+  std::string layout = {};      ///< For people, such as "HDU 1 (SCI), RICE_1 tiles".
+  bool has_other_data = false;  ///< The file also holds HDUs or pages that are not read.
 };
 
 /// An open array file. It belongs to one thread at a time, unless its access says otherwise. Errors begin
