@@ -111,7 +111,7 @@ INLINE void store_column(global real* place, const ck_layout* layout, long y, lo
   const int count = min((long)LANES, CK_WIDTH(out) - x);
   if (count <= 0) return;
   UNROLLED (i, ROWS) {
-    if (i >= rows) break;
+    if (i >= rows) continue;  // With a break, AMD's compiler keeps the sums in memory.
     lane_values value = {result->sum[i]};
     if (NAN_TREATMENT == PROPAGATE) value.all = is_finite(value.all) ? value.all : (lane)NAN;
     if (NAN_TREATMENT == INTERPOLATE)
