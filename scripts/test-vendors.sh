@@ -59,12 +59,12 @@ run_tests() {
   return $status
 }
 
-# Takes the compiler's options, then Oclgrind's. Oclgrind exits with 0 whatever it finds, and starts its own log
-# afresh in each context, so its findings are read from stderr. The cache's key lacks these options.
+# Takes the tests, the compiler's options, then Oclgrind's. Oclgrind exits with 0 whatever it finds, and starts its own
+# log afresh in each context, so its findings are read from stderr. The cache's key lacks these options.
 simulate() {
   local said=$work/oclgrind.stderr status=0
-  CLKIT_CACHE_DIR=$(mktemp -d "$work/XXXXXX.cache") oclgrind --build-options "-w $1" --max-errors 1000000 "${@:2}" \
-    "$build/test/test_vendors" '[small]' 2>"$said" || status=1
+  CLKIT_CACHE_DIR=$(mktemp -d "$work/XXXXXX.cache") oclgrind --build-options "-w $2" --max-errors 1000000 "${@:3}" \
+    "$build/test/test_vendors" "$1" 2>"$said" || status=1
   rm -r "$work"/*.cache
   # "Written to private memory" is how it reports a copy of a struct with padding.
   sed '/^[0-9]* warnings\? generated\.$/d' "$said" | awk -v RS= '
@@ -90,9 +90,9 @@ check() {
       ;;
     rusticl) run_tests OCL_ICD_VENDORS=libRusticlOpenCL.so.1 RUSTICL_ENABLE=llvmpipe ;;
     oclgrind)
-      simulate "" --data-races --check-api || return
+      simulate '[small]' '' --data-races --check-api || return
       # It can follow uninitialised values only through code that is neither optimised nor inlined.
-      ((${#quick[@]})) || simulate "-cl-opt-disable -Dalways_inline=unused" --uninitialized
+      ((${#quick[@]})) || simulate '[traceable]' '-cl-opt-disable -Dalways_inline=unused' --uninitialized
       ;;
     *) compile_for "$1" ;;
   esac
