@@ -9,6 +9,7 @@ option(CLKIT_BUILD_FUZZERS "Build the fuzzers, and clkit::io with sanitizers (ne
 option(CLKIT_WITH_MPI "Let the command share jobs among MPI ranks, if MPI is found" ON)
 option(CLKIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CLKIT_WERROR "Treat warnings in the library and the command as errors" OFF)
+set(CLKIT_SANITIZE "" CACHE STRING "Sanitizers for all host code, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,6 +17,10 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(CLKIT_SANITIZE)
+  add_compile_options(-fsanitize=${CLKIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_link_options(-fsanitize=${CLKIT_SANITIZE})
+endif()
 
 include(cmake/Targets.cmake)
 add_subdirectory(lib)
