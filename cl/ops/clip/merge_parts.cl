@@ -58,6 +58,8 @@ kernel REQUIRE_GROUP_SIZE void clip_merge_parts(CK_VIEW(const Part, parts), CK_V
   barrier(CLK_GLOBAL_MEM_FENCE);  // All have read the progress.
   if (before.is_finished || team_member() != 0) return;
   const Bounds bounds = {before.low, before.high};
+  if (!rule.centres_on_median && !rule.spreads_by_mad && !rule.combines_by_median)
+    before.middles[0][0] = before.middles[0][1] = 0;  // No kernel has set them.
   const Middle middle = {before.middles[0][0], before.middles[0][1]};
   const Middle distances = {before.middles[1][0], before.middles[1][1]};
   const Bounds next = narrowed(bounds, limits_by(rule, moments, frame, median_of(middle), distances), true);
