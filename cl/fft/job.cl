@@ -52,7 +52,7 @@ typedef struct {
   real weight_scale;
   real min_weight;
   real parameters[5];
-  real unused;  // Rusticl leaves a struct's trailing padding out of its size, so there must be none.
+  real zero;  // Mesa folds a literal 0 times NaN to 0. This also fills padding, which Rusticl miscounts.
 } fft_job;
 
 #if SOURCE_FORMAT == REAL_PART || SOURCE_FORMAT == PAIRS

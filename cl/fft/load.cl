@@ -71,7 +71,7 @@ INLINE void read_plain(const fft_pass* pass, const cursor* line, clane* values, 
 // weights run transforms a map of them in place of the data.
 INLINE void screen_gaps(const fft_pass* pass, clane* values, int count) {
   clane probes = make_complex(0, 0);  // Zero times a gap is NaN.
-  UNROLLED (i, count) probes = plus_scaled(probes, values[i], 0);
+  UNROLLED (i, count) probes = plus_scaled(probes, values[i], pass->job->zero);
   const lane probe = probes.re + probes.im;
   const bool maps_gaps = pass->job->run == RUN_WEIGHTS;
   if (!maps_gaps && !ANY_LANE(probe != 0)) return;

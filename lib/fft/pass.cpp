@@ -17,7 +17,7 @@ void push_job(RawKernel& kernel, const KernelGeometry& geometry, const std::arra
   struct {
     KernelGeometry geometry;
     std::array<T, 9> reals;
-    T unused;
+    T zero;
   } job{geometry, {}, 0};
   std::copy(reals.begin(), reals.end(), job.reals.begin());
   kernel.push(job);
