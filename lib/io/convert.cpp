@@ -18,7 +18,8 @@ bool fits(From value) {
   using Limits = std::numeric_limits<To>;
   if constexpr (std::is_integral_v<To>) {
     // Unlike the largest value, the power of two above it is exact in From.
-    return value >= static_cast<From>(Limits::min()) && value < 2 * static_cast<From>(Limits::max() / 2 + 1);
+    constexpr To half_of_it = Limits::max() / 2 + 1;
+    return value >= static_cast<From>(Limits::min()) && value < 2 * static_cast<From>(half_of_it);
   } else {
     return std::isinf(static_cast<To>(value)) == std::isinf(value);
   }

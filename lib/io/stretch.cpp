@@ -36,7 +36,7 @@ double roundest(double low, double aim, double high) {
 
 // Trailing digits that are only rounding noise go, and whole numbers of up to 7 digits are written out.
 std::string label(double value) {
-  const std::string text = fmt::format("{:.14g}", value);
+  std::string text = fmt::format("{:.14g}", value);
   if (std::abs(value) < 1e7 || text.find('e') != text.npos) return text;
   const int digits = static_cast<int>(text.find_last_not_of('0')) - (value < 0 ? 1 : 0);
   return std::min(text, fmt::format("{:.{}e}", value, digits),

@@ -24,7 +24,8 @@ std::vector<double> bin_edges(const PeriodicBox& box, const BinOptions& options)
   for (int axis = 0; axis < box.rank(); ++axis) {
     if (box.shape[axis] == 1) continue;
     lowest = std::min(lowest, box.fundamental(axis));
-    nyquist = std::min(nyquist, box.fundamental(axis) * static_cast<double>(box.shape[axis] / 2));
+    const Index last_bin = box.shape[axis] / 2;
+    nyquist = std::min(nyquist, box.fundamental(axis) * static_cast<double>(last_bin));
   }
   // No mode of a cube lies on an odd multiple of half the lowest wavenumber.
   const double first = options.k_min.value_or(lowest / 2);

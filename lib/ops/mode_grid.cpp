@@ -23,7 +23,8 @@ ModeGrid::ModeGrid(Queue& queue, const PeriodicBox& box) : shape_(box.shape), lo
   Index entries = 0;
   for (int axis = 0; axis < box.rank(); ++axis) {
     lowest_ = std::min(lowest_, box.fundamental(axis));
-    highest_ = std::hypot(highest_, box.fundamental(axis) * static_cast<double>(shape_[axis] / 2 + 1));
+    const Index past_last_bin = shape_[axis] / 2 + 1;
+    highest_ = std::hypot(highest_, box.fundamental(axis) * static_cast<double>(past_last_bin));
     first_square_[3 - box.rank() + axis] = entries;
     entries += shape_[axis] / 2 + 1;
   }

@@ -96,6 +96,7 @@ PowerBinning<T>::PowerBinning(Queue& queue, const PeriodicBox& box, const std::v
   plan.shares = {queue.context(), {plan.division.chunks * plan.division.ways, plan.bins()}};
 
   std::vector<cl_ulong> squares;
+  squares.reserve(edges.size());
   for (const double edge : edges) squares.push_back(plan.grid.lowest_square_from(edge));
   const auto scope = queue.label("wavenumbers");
   plan.squared_edges = queue.upload(squares, {std::ssize(squares)});

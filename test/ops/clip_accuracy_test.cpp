@@ -27,7 +27,7 @@ Statistics clip_lane(Queue& queue, std::vector<float> values, SigmaClipOptions o
 template <class T>
 std::vector<std::function<double(Index, std::mt19937&)>> hard_lanes() {
   constexpr double huge = std::is_same_v<T, float> ? 1e30 : 1e300;
-  constexpr double largest = std::numeric_limits<T>::max();
+  static constexpr double largest = std::numeric_limits<T>::max();
   constexpr double epsilon = std::numeric_limits<T>::epsilon();
   return {
       [](Index, auto& random) { return 1e4 + normal(random); },

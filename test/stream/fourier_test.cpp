@@ -186,8 +186,8 @@ TEST_CASE("convolution gives the same result in tiles, in every mode") {
   const Shape shape{2, 61, 150};
   const Shape kernel_shape{4, 5};
   const auto kernel = test::noise<float>(20, 5);
-  std::vector<float> positive;
-  for (const float tap : kernel) positive.push_back(std::abs(tap) + 1);
+  std::vector<float> positive = kernel;
+  for (float& tap : positive) tap = std::abs(tap) + 1;
   auto values = test::noise<float>(element_count(shape), 6);
   values[0] = values[31 * 150 + 75] = NAN;
   const ConvolutionOptions options =
