@@ -35,7 +35,12 @@ void end_by_signal(int number) {
 }
 
 void handle_signals() {
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error with a message
+  // A file size limit should be an error with a message. Ignoring its signal would not last, since a driver's
+  // LLVM installs a handler for it.
+  sigset_t size_limit;
+  sigemptyset(&size_limit);
+  sigaddset(&size_limit, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &size_limit, nullptr);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     if (std::signal(number, end_by_signal) == SIG_IGN) std::signal(number, SIG_IGN);  // as under nohup
   }
