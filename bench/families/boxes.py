@@ -6,7 +6,8 @@ import numpy as np
 import scipy.fft
 from model import Array, Case, Contest, Runner, Shape, Workload, noise, rotation
 
-from families.peers import cupy_runner, import_cupy, one_call_peer
+from families.filtering import plan_cufft
+from families.peers import import_cupy, one_call_peer
 
 RADIUS = 5.0
 
@@ -57,22 +58,7 @@ class Power(Workload):
 
 
 def cufft_filter(job: TopHat) -> Runner:
-    cupy = import_cupy()
-    from cupy.cuda.cufft import CUFFT_FORWARD, CUFFT_INVERSE
-    from cupyx.scipy.fft import get_fft_plan
-
-    window = cupy.asarray((job.window() / job.data.size).astype(np.float32))
-    inputs, output = rotation(job.data, cupy.asarray), cupy.empty(job.output_shape, np.float32)
-    spectrum = cupy.empty(window.shape, np.complex64)
-    forward = get_fft_plan(output, value_type="R2C")
-    inverse = get_fft_plan(spectrum, job.output_shape, value_type="C2R")
-
-    def call() -> None:
-        forward.fft(next(inputs), spectrum, CUFFT_FORWARD)
-        cupy.multiply(spectrum, window, out=spectrum)
-        inverse.fft(spectrum, output, CUFFT_INVERSE)
-
-    return cupy_runner(call, output)
+    return plan_cufft(job.data, (job.window() / job.data.size).astype(np.float32))
 
 
 def cupy_power(job: Power) -> Runner:

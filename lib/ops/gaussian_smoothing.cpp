@@ -7,6 +7,7 @@
 
 #include "clkit/runtime/kernel.hpp"
 #include "fft/filter.hpp"
+#include "ops/instantiate.hpp"
 #include "runtime/fail.hpp"
 
 namespace clkit {
@@ -182,13 +183,6 @@ void GaussianSmoothing<T>::use(Queue& queue, const Covariance& kernel, double ga
 }
 
 template <class T>
-GaussianSmoothing<T>::GaussianSmoothing(GaussianSmoothing&&) noexcept = default;
-template <class T>
-GaussianSmoothing<T>& GaussianSmoothing<T>::operator=(GaussianSmoothing&&) noexcept = default;
-template <class T>
-GaussianSmoothing<T>::~GaussianSmoothing() = default;
-
-template <class T>
 void GaussianSmoothing<T>::operator()(Queue& queue, const View<const T>& input, const View<T>& output) {
   require_shape("beam: the input", input.raw(), plan_->shape);
   require_shape("beam: the output", output.raw(), plan_->shape);
@@ -203,7 +197,6 @@ void GaussianSmoothing<T>::operator()(Queue& queue, const View<const T>& input, 
   });
 }
 
-template class GaussianSmoothing<float>;
-template class GaussianSmoothing<double>;
+CLKIT_INSTANTIATE_PLAN(GaussianSmoothing);
 
 }  // namespace clkit

@@ -11,16 +11,12 @@ namespace {
 constexpr std::size_t events_before_collecting = 4096;
 
 std::uint64_t timestamp(const Handle<cl_event>& event, cl_profiling_info which) {
-  cl_ulong nanoseconds = 0;
-  check(clGetEventProfilingInfo(event.get(), which, sizeof nanoseconds, &nanoseconds, nullptr),
-        "read a device time");
-  return nanoseconds;
+  return query<cl_ulong>(clGetEventProfilingInfo, event.get(), which, "read a device time");
 }
 
 bool has_finished(const Handle<cl_event>& event, const std::string& label) {
-  cl_int state = CL_QUEUED;
-  check(clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr),
-        "query an event");
+  const auto state =
+      query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, "query an event");
   if (state < 0) check(state, "run " + label);
   return state == CL_COMPLETE;
 }
