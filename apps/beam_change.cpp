@@ -71,14 +71,6 @@ std::optional<io::ImageBeams> own_beams(const io::Header& header, const Shape& s
   return found;
 }
 
-std::vector<Beam> without_blanks(const io::ImageBeams& found) {
-  std::vector<Beam> beams;
-  for (const std::optional<io::BeamSize>& beam : found.beams) {
-    if (beam) beams.push_back({beam->major, beam->minor, beam->angle});
-  }
-  return beams;
-}
-
 /// Nothing if the target does not hold the plane's own beam.
 std::optional<PlaneChange> plan_plane(const Frame& frame, const std::optional<io::BeamSize>& own,
                                       const BeamRequest& request, io::Brightness brightness) {
@@ -122,6 +114,14 @@ void record_beams(BeamChange& change, const Shape& shape, const Frame& frame, bo
 }
 
 }  // namespace
+
+std::vector<Beam> without_blanks(const io::ImageBeams& found) {
+  std::vector<Beam> beams;
+  for (const std::optional<io::BeamSize>& beam : found.beams) {
+    if (beam) beams.push_back({beam->major, beam->minor, beam->angle});
+  }
+  return beams;
+}
 
 double narrowest_width(const Covariance& c) {
   const double variance = (c.xx + c.yy) / 2 - std::hypot((c.xx - c.yy) / 2, c.xy);

@@ -34,6 +34,9 @@ struct BeamChange {
   io::Header header;
 };
 
+/// The beams of the planes that have one, in degrees.
+std::vector<Beam> without_blanks(const io::ImageBeams& found);
+
 /// The full width at half maximum along the minor axis.
 double narrowest_width(const Covariance& c);
 

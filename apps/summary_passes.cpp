@@ -64,14 +64,11 @@ class BlockSummaries {
       keep_between_(queue, {.items = {size}, .bytes = 2 * input.values.raw().bytes()}, input.values.native(),
                     size, low, high);
     }
-    if (options_.masked) input.mask = block.input<std::uint8_t>(1).broadcast(input.values.shape());
-    const auto& [corner, extent] = block.fresh;
-    for (int axis = 0; axis < std::ssize(extent); ++axis) {
-      const Index first = corner[axis] - block.corner[axis];
-      input.values = input.values.sliced(axis, first, extent[axis]);
-      if (input.mask) input.mask = input.mask.sliced(axis, first, extent[axis]);
-    }
-    plans_.try_emplace(extent, queue, extent, options_).first->second(queue, input, result_);
+    if (options_.masked)
+      input.mask = block.fresh_part(block.input<std::uint8_t>(1).broadcast(input.values.shape()));
+    input.values = block.fresh_part(input.values);
+    plans_.try_emplace(block.fresh.extent, queue, block.fresh.extent, options_)
+        .first->second(queue, input, result_);
     return download_summary(queue, result_);
   }
 

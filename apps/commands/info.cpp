@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "beam_change.hpp"
 #include "clkit/io/beam.hpp"
 #include "clkit/io/wcs.hpp"
 #include "clkit/ops/beam.hpp"
@@ -51,10 +52,7 @@ void describe_pixels(Description& description, const io::FileInfo& info) {
 void describe_beams(Description& description, const io::FileInfo& info) {
   const auto found = io::image_beams(info.header, info.shape);
   if (!found) return;
-  std::vector<Beam> beams;
-  for (const auto& beam : found->beams) {
-    if (beam) beams.push_back({beam->major, beam->minor, beam->angle});
-  }
+  const std::vector<Beam> beams = without_blanks(*found);
   const bool from_table = found->source == io::BeamSource::table;
   if (from_table) {
     const Index blank = std::ssize(found->beams) - std::ssize(beams);

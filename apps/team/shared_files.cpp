@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <random>
 
+#include "clkit/scratch_folder.hpp"
+
 namespace clkit::cli {
 namespace {
 
@@ -39,10 +41,7 @@ void share_file(Team& team, io::OutputFile* own,
 }
 
 std::shared_ptr<io::OutputFile> shared_scratch(Team& team, std::string folder, Index bytes) {
-  if (folder.empty()) {
-    const char* const usual = std::getenv("TMPDIR");
-    folder = spans_machines(team) ? "." : usual && *usual ? usual : "/var/tmp";
-  }
+  folder = folder.empty() && spans_machines(team) ? "." : scratch_folder(folder);
   const std::string path =
       team.from_leader(fmt::format("{}/clkit-scratch-{:08x}", folder, std::random_device{}()));
   std::shared_ptr<io::OutputFile> file;

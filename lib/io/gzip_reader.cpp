@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "clkit/error.hpp"
+#include "clkit/scratch_folder.hpp"
 #include "decode.hpp"
 #include "formats.hpp"
 
@@ -17,9 +18,7 @@ namespace {
 /// A file that vanishes however the process ends.
 class ScratchFile {
  public:
-  explicit ScratchFile(std::string folder) : folder_(std::move(folder)) {
-    const char* const usual = std::getenv("TMPDIR");
-    if (folder_.empty()) folder_ = usual && *usual ? usual : "/var/tmp";
+  explicit ScratchFile(const std::string& folder) : folder_(scratch_folder(folder)) {
     std::string name = folder_ + "/.clkit-inflated-XXXXXX";
     descriptor_ = ::mkostemp(name.data(), O_CLOEXEC);
     if (descriptor_ < 0) fail();

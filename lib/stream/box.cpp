@@ -57,12 +57,9 @@ Operation binning(const PeriodicBox& box, const std::vector<double>& edges, std:
     const auto sums = std::make_shared<PowerBinning<T>>(queue, box, edges, shape);
     return [&bins, sums, left = element_count(half_spectrum_shape(box.shape))](Queue& on,
                                                                                const Block& block) mutable {
-      auto modes = block.input<std::complex<T>>();
+      const auto modes = block.fresh_part(block.input<std::complex<T>>());
       if (is_first(block)) require_finite_start(on, modes);
-      const auto& [corner, extent] = block.fresh;
-      for (int axis = 0; axis < modes.rank(); ++axis)
-        modes = modes.sliced(axis, corner[axis] - block.corner[axis], extent[axis]);
-      sums->add(on, modes, corner);
+      sums->add(on, modes, block.fresh.corner);
       if ((left -= modes.size()) == 0) bins = sums->take(on);
     };
   });

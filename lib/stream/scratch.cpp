@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "clkit/scratch_folder.hpp"
 #include "runtime/fail.hpp"
 
 namespace clkit::stream {
@@ -35,9 +36,7 @@ Scratch::~Scratch() {
 void Scratch::open_in_memory(Index bytes) { memory_ = std::make_unique_for_overwrite<std::byte[]>(bytes); }
 
 void Scratch::open_file(const std::string& folder, Index bytes) {
-  // Not /tmp, which is often memory.
-  const char* usual = std::getenv("TMPDIR");
-  folder_ = !folder.empty() ? folder : usual != nullptr && *usual != '\0' ? usual : "/var/tmp";
+  folder_ = scratch_folder(folder);
   bytes_ = bytes;
   std::string name = folder_ + "/.clkit-scratch-XXXXXX";
   descriptor_ = ::mkostemp(name.data(), O_CLOEXEC);

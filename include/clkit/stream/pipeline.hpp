@@ -51,6 +51,13 @@ struct Block {
   [[nodiscard]] View<T> output(std::size_t number = 0) const {
     return number < outputs.size() ? View<T>{outputs[number]} : View<T>{};
   }
+  /// The part `fresh` of a view that has the first input's shape.
+  template <class T>
+  [[nodiscard]] View<T> fresh_part(View<T> view) const {
+    for (int axis = 0; axis < view.rank(); ++axis)
+      view = view.sliced(axis, fresh.corner[axis] - corner[axis], fresh.extent[axis]);
+    return view;
+  }
 };
 
 /// How one axis of an operation's output can be cut.
