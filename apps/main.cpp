@@ -1,4 +1,5 @@
 #include <csignal>
+#include <map>
 
 #include "chain.hpp"
 #include "commands/commands.hpp"
@@ -8,24 +9,13 @@ namespace {
 
 using namespace clkit::cli;
 
+auto& declarations() {
+  static std::multimap<int, void (*)(Options)> by_place;
+  return by_place;
+}
+
 void declare_commands(Options program) {
-  add_stack(program);
-  add_sigma_clip(program);
-  add_beam(program);
-  add_convolve(program);
-  add_fft(program);
-  add_filter(program);
-  add_power_spectrum(program);
-  add_gradient(program);
-  add_divergence(program);
-  add_scale(program);
-  add_add(program);
-  add_info(program);
-  add_convert(program);
-  add_devices(program);
-  add_cache(program);
-  add_bench(program);
-  add_tune(program);
+  for (const auto& [place, declare] : declarations()) declare(program);
 }
 
 void end_by_signal(int number) {
@@ -47,6 +37,8 @@ void handle_signals() {
 }
 
 }  // namespace
+
+CommandEntry::CommandEntry(int place, void (*declare)(Options)) { declarations().emplace(place, declare); }
 
 int main(int argc, char** argv) {
   handle_signals();

@@ -3,14 +3,17 @@ find_package(nlohmann_json REQUIRED)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT)
 
 # compare.py loads this module, so that one loop times clkit and its peers.
-add_library(clkit_bench MODULE module/exports.cpp module/operations.cpp)
+file(GLOB sources CONFIGURE_DEPENDS module/*.cpp)
+list(FILTER sources EXCLUDE REGEX /vkfft.cpp$)
+add_library(clkit_bench MODULE ${sources})
+# The work is all in the library, and this code compiles much faster so.
+target_compile_options(clkit_bench PRIVATE -O1)
 clkit_source_target(clkit_bench)
 target_link_libraries(clkit_bench PRIVATE clkit::clkit nlohmann_json::nlohmann_json)
 
 if(VKFFT_INCLUDE_DIR)
   target_sources(clkit_bench PRIVATE module/vkfft.cpp)
   target_include_directories(clkit_bench SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
-  target_compile_definitions(clkit_bench PRIVATE CLKIT_BENCH_VKFFT)
   # Nearly all of VkFFT is its code generator, which runs before any timing and takes minutes to optimise.
   set_source_files_properties(module/vkfft.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endif()

@@ -12,7 +12,8 @@ add_custom_command(
   COMMENT "Embedding the kernels"
   VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp fft/*.cpp ops/*.cpp stream/*.cpp measure/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp fft/*.cpp ops/*.cpp radio/*.cpp signal/*.cpp cosmo/*.cpp
+     stream/*.cpp measure/*.cpp)
 add_library(clkit STATIC ${sources} ${embedded_files})
 add_library(clkit::clkit ALIAS clkit)
 clkit_source_target(clkit)

@@ -19,11 +19,11 @@ function(clkit_test_folder folder)
 endfunction()
 
 clkit_test_folder(io clkit::io PkgConfig::clkit_io_needs)
-clkit_test_folder(runtime clkit::clkit)
-clkit_test_folder(ops clkit::clkit)
-clkit_test_folder(fft clkit::clkit)
-clkit_test_folder(stream clkit::clkit)
-clkit_test_folder(measure clkit::clkit)
+foreach(folder runtime ops fft radio signal cosmo stream measure)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    clkit_test_folder(${folder} clkit::clkit)
+  endif()
+endforeach()
 # scripts/test-vendors.sh runs this one.
 clkit_test_executable(vendors clkit::clkit)
 

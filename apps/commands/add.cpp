@@ -44,12 +44,13 @@ class AddCommand final : public StepCommand {
   double weight_ = 0;
 };
 
-}  // namespace
-
-void add_add(Options program) {
+void declare_command(Options program) {
   add_step_command(program.command("add", "Add two arrays: IN + W * TERM",
                                    "add lights/*.fits dark.fits --weight -1 -o calibrated/"),
                    std::make_shared<AddCommand>());
 }
 
+const CommandEntry entry{200, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

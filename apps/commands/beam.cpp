@@ -120,12 +120,13 @@ class BeamCommand final : public StepCommand {
   SmoothingOptions smoothing_;
 };
 
-}  // namespace
-
-void add_beam(Options program) {
+void declare_command(Options program) {
   add_step_command(program.command("beam", "Smooth with a Gaussian, keeping the beam cards and units right",
                                    "beam cube.fits --target common -o smooth.fits"),
                    std::make_shared<BeamCommand>());
 }
 
+const CommandEntry entry{120, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -81,9 +81,7 @@ void run(Settings& settings) {
   if (settings.saved.empty()) require_no_failure(results);
 }
 
-}  // namespace
-
-void add_bench(Options program) {
+void declare_command(Options program) {
   Options options = program.command("bench", "Measure each device's limits, and every kernel against them",
                                     "bench -o new.json -o chart.svg --compare old.json");
   const auto settings = std::make_shared<Settings>();
@@ -109,4 +107,7 @@ void add_bench(Options program) {
   options.on_run([=] { run(*settings); });
 }
 
+const CommandEntry entry{940, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -100,9 +100,7 @@ void add_report_command(Options options, void (*run)(Report&)) {
   options.on_run([=] { run(*report); });
 }
 
-}  // namespace
-
-void add_cache(Options program) {
+void declare_command(Options program) {
   Options cache = program.command("cache", "List, clear or warm the cache of compiled programs",
                                   "cache warm --shape 4096,4096");
   add_report_command(cache.command("list", "Show the cached programs", "cache list --json"), list);
@@ -119,4 +117,7 @@ void add_cache(Options program) {
   options.on_run([=] { warm(*job, shape->empty() ? Shape{1024, 1024} : *shape); });
 }
 
+const CommandEntry entry{930, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -68,9 +68,7 @@ struct ConvertCommand : FileCommand {
   }
 };
 
-}  // namespace
-
-void add_convert(Options program) {
+void declare_command(Options program) {
   Options options = program.command("convert", "Copy an array to another format, keeping its values exactly",
                                     "convert scan.tif -o scan.fits");
   const auto command = std::make_shared<ConvertCommand>();
@@ -90,4 +88,7 @@ void add_convert(Options program) {
   options.on_run([=] { command->run(options.settings()); });
 }
 
+const CommandEntry entry{910, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

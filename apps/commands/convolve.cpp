@@ -142,12 +142,13 @@ class ConvolveCommand final : public StepCommand {
   ConvolutionOptions settings_;
 };
 
-}  // namespace
-
-void add_convolve(Options program) {
+void declare_command(Options program) {
   add_step_command(program.command("convolve", "Convolve or correlate each plane with a kernel",
                                    "convolve image.fits psf.fits --normalize -o blurred.fits"),
                    std::make_shared<ConvolveCommand>());
 }
 
+const CommandEntry entry{130, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

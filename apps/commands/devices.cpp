@@ -40,9 +40,7 @@ void list(Report& report, const std::string& selector) {
   report.print();
 }
 
-}  // namespace
-
-void add_devices(Options program) {
+void declare_command(Options program) {
   Options options = program.command("devices", "List the OpenCL devices; * marks those that would be used",
                                     "devices --json");
   const auto report = std::make_shared<Report>();
@@ -52,4 +50,7 @@ void add_devices(Options program) {
   options.on_run([=] { list(*report, *selector); });
 }
 
+const CommandEntry entry{920, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

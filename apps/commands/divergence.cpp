@@ -32,9 +32,7 @@ class DivergenceCommand final : public StepCommand {
   std::vector<int> axes_;
 };
 
-}  // namespace
-
-void add_divergence(Options program) {
+void declare_command(Options program) {
   add_step_command(
       program.command("divergence",
                       "Backward differences summed over the first axis: minus the gradient's adjoint",
@@ -42,4 +40,7 @@ void add_divergence(Options program) {
       std::make_shared<DivergenceCommand>());
 }
 
+const CommandEntry entry{180, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -134,12 +134,13 @@ class FftCommand final : public StepCommand {
   std::optional<Index> length_;
 };
 
-}  // namespace
-
-void add_fft(Options program) {
+void declare_command(Options program) {
   add_step_command(program.command("fft", "The discrete Fourier transform, of any length and size",
                                    "fft image.fits --shift --part amplitude -o amplitude.fits"),
                    std::make_shared<FftCommand>());
 }
 
+const CommandEntry entry{140, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -50,13 +50,14 @@ class FilterCommand final : public StepCommand {
   FftEngine engine_ = FftEngine::fused;
 };
 
-}  // namespace
-
-void add_filter(Options program) {
+void declare_command(Options program) {
   add_step_command(
       program.command("filter", "Smooth a periodic box on one scale or many",
                       "filter density.npy --window tophat --radius 2,4,8 --box 300 -o smooth.npy"),
       std::make_shared<FilterCommand>());
 }
 
+const CommandEntry entry{150, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

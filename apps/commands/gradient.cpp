@@ -29,13 +29,14 @@ class GradientCommand final : public StepCommand {
   std::vector<int> axes_;
 };
 
-}  // namespace
-
-void add_gradient(Options program) {
+void declare_command(Options program) {
   add_step_command(
       program.command("gradient", "Forward differences, with the components along a new first axis",
                       "gradient image.fits -o field.fits"),
       std::make_shared<GradientCommand>());
 }
 
+const CommandEntry entry{170, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

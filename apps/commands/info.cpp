@@ -123,9 +123,7 @@ struct InfoCommand : FileCommand {
   }
 };
 
-}  // namespace
-
-void add_info(Options program) {
+void declare_command(Options program) {
   Options options =
       program.command("info", "Show a file's shape, type, axes and beam", "info cube.fits --header");
   const auto command = std::make_shared<InfoCommand>();
@@ -139,4 +137,7 @@ void add_info(Options program) {
   options.on_run([command] { command->run(); });
 }
 
+const CommandEntry entry{900, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

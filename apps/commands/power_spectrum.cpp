@@ -78,13 +78,14 @@ class PowerSpectrumCommand final : public StepCommand {
   FftEngine engine_ = FftEngine::fused;
 };
 
-}  // namespace
-
-void add_power_spectrum(Options program) {
+void declare_command(Options program) {
   add_step_command(
       program.command("power-spectrum", "The power spectrum of a periodic box in bins of |k|, as CSV",
                       "power-spectrum density.npy --box 300 --log -o spectrum.csv"),
       std::make_shared<PowerSpectrumCommand>());
 }
 
+const CommandEntry entry{160, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -48,12 +48,13 @@ class ScaleCommand final : public StepCommand {
   bool is_for_each_plane_ = false;
 };
 
-}  // namespace
-
-void add_scale(Options program) {
+void declare_command(Options program) {
   add_step_command(program.command("scale", "Multiply by one factor, or by one for each plane",
                                    "scale cube.fits --by 1,0.5,0.25 -o scaled.fits"),
                    std::make_shared<ScaleCommand>());
 }
 
+const CommandEntry entry{190, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

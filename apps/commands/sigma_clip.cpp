@@ -63,12 +63,13 @@ class SigmaClipCommand final : public StepCommand {
   ClipSettings settings_;
 };
 
-}  // namespace
-
-void add_sigma_clip(Options program) {
+void declare_command(Options program) {
   add_step_command(program.command("sigma-clip", "Mean and standard deviation without the outliers",
                                    "sigma-clip image.fits --sigma 2.5 --dummy -1"),
                    std::make_shared<SigmaClipCommand>());
 }
 
+const CommandEntry entry{110, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -165,12 +165,13 @@ class StackCommand final : public StepCommand {
   std::vector<std::pair<std::string, const char*>> differences_;  // from the first file's cards
 };
 
-}  // namespace
-
-void add_stack(Options program) {
+void declare_command(Options program) {
   add_step_command(program.command("stack", "Combine frames pixel by pixel, without the outliers",
                                    "stack flats/*.fits --scale median -o flat.fits --count-out count.fits"),
                    std::make_shared<StackCommand>());
 }
 
+const CommandEntry entry{100, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

@@ -85,9 +85,7 @@ void run(Settings& settings) {
   report.print();
 }
 
-}  // namespace
-
-void add_tune(Options program) {
+void declare_command(Options program) {
   Options options = program.command("tune", "Find and store the fastest kernel shapes for a device",
                                     "tune --only fft --time-limit 120");
   const auto settings = std::make_shared<Settings>();
@@ -105,4 +103,7 @@ void add_tune(Options program) {
   options.on_run([=] { run(*settings); });
 }
 
+const CommandEntry entry{950, declare_command};
+
+}  // namespace
 }  // namespace clkit::cli

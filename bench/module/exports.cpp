@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <string>
 
 #include "job.hpp"
@@ -13,6 +14,11 @@ namespace {
 
 std::string last_error;
 std::string last_reply;
+
+auto& planners() {
+  static std::map<std::string, clkit::bench::Planner> by_name;
+  return by_name;
+}
 
 const clkit::Context& context() {
   // Never destroyed: by the time Python exits, the driver may have been shut down.
@@ -41,6 +47,10 @@ std::span<const float> host_span(const float* values, const clkit::Shape& shape)
 
 }  // namespace
 
+clkit::bench::Operations::Operations(std::initializer_list<std::pair<const char*, Planner>> planners) {
+  ::planners().insert(planners.begin(), planners.end());
+}
+
 extern "C" {
 
 const char* bench_error() { return last_error.c_str(); }
@@ -56,7 +66,11 @@ const char* bench_device() {
 }
 
 const char* bench_operations() {
-  return guarded([] { return reply(clkit::bench::operation_names()); });
+  return guarded([] {
+    json names = json::array();
+    for (const auto& [name, planner] : planners()) names.push_back(name);
+    return reply(names);
+  });
 }
 
 Job* bench_prepare(const char* request_json, const float* input, const float* operand) {
@@ -76,8 +90,8 @@ Job* bench_prepare(const char* request_json, const float* input, const float* op
     });
 
     const clkit::Shape operand_shape = request.at("operand_shape");
-    plan_operation(*job, request.at("operation"),
-                   {request.at("settings"), host_span(operand, operand_shape), operand_shape});
+    planners().at(request.at("operation"))(
+        *job, {request.at("settings"), host_span(operand, operand_shape), operand_shape});
     job->queue.take_profile();
     return job.release();
   });

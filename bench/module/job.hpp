@@ -39,15 +39,19 @@ struct Settings {
   Shape operand_shape;
 };
 
-std::vector<std::string> operation_names();
+/// Sets `job.enqueue` to an operation, planned with the library's defaults.
+using Planner = void (*)(Job& job, const Settings& settings);
 
-/// Sets `job.enqueue` to the operation of that name, planned with the library's defaults.
-void plan_operation(Job& job, const std::string& name, const Settings& settings);
+/// Each file of operations defines one, which offers them to Python by name.
+struct Operations {
+  Operations(std::initializer_list<std::pair<const char*, Planner>> planners);
+};
 
-/// Circular convolution with the operand, which has the input's shape. Output rows are 2 values longer.
-void plan_vkfft_convolution(Job& job, const Settings& settings);
-
-/// The forward complex transform over all axes.
-void plan_vkfft_transform(Job& job, const Settings& settings);
+/// For a plan that is called as plan(queue, input, output).
+template <class Plan, class... Arguments>
+void plan_out_of_place(Job& job, const Arguments&... arguments) {
+  auto plan = std::make_shared<Plan>(job.queue, job.shape(), arguments...);
+  job.enqueue = [&job, plan](const View<float>& input) { (*plan)(job.queue, input, job.output); };
+}
 
 }  // namespace clkit::bench

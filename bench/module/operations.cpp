@@ -1,7 +1,4 @@
-// How each operation is planned and called.
-
-#include <map>
-#include <string>
+// How the operations on images and boxes are planned and called.
 
 #include "clkit/fft/fft.hpp"
 #include "clkit/ops/arithmetic.hpp"
@@ -16,13 +13,6 @@
 
 namespace clkit::bench {
 namespace {
-
-/// For a plan that is called as plan(queue, input, output).
-template <class Plan, class... Arguments>
-void plan_out_of_place(Job& job, const Arguments&... arguments) {
-  auto plan = std::make_shared<Plan>(job.queue, job.shape(), arguments...);
-  job.enqueue = [&job, plan](const View<float>& input) { (*plan)(job.queue, input, job.output); };
-}
 
 void plan_statistics(Job& job, const SigmaClipOptions& options) {
   auto clip = std::make_shared<SigmaClip<float>>(job.queue, job.shape(), options);
@@ -120,40 +110,22 @@ kernel void copy(CK_VIEW(const float4, from), CK_VIEW(float4, to), long count) {
   };
 }
 
-const auto& planners() {
-  static const std::map<std::string, void (*)(Job&, const Settings&)> by_name{
-      {"sigma-clip", plan_sigma_clip},
-      {"median", plan_median},
-      {"gradient", [](Job& to, const Settings&) { plan_out_of_place<Gradient<float>>(to); }},
-      {"divergence", [](Job& to, const Settings&) { plan_out_of_place<Divergence<float>>(to); }},
-      {"scale", plan_scale},
-      {"add", plan_add},
-      {"smoothing", plan_smoothing},
-      {"convolution", plan_convolution},
-      {"fft", plan_transform<FftEngine::fused>},
-      {"clfft", plan_transform<FftEngine::clfft>},
-      {"box-filter", plan_box_filter},
-      {"power-spectrum", plan_power_spectrum},
-      {"driver-copy", plan_driver_copy},
-      {"kernel-copy", plan_kernel_copy},
-#ifdef CLKIT_BENCH_VKFFT
-      {"vkfft-convolution", plan_vkfft_convolution},
-      {"vkfft", plan_vkfft_transform},
-#endif
-  };
-  return by_name;
-}
+const Operations operations{
+    {"sigma-clip", plan_sigma_clip},
+    {"median", plan_median},
+    {"gradient", [](Job& to, const Settings&) { plan_out_of_place<Gradient<float>>(to); }},
+    {"divergence", [](Job& to, const Settings&) { plan_out_of_place<Divergence<float>>(to); }},
+    {"scale", plan_scale},
+    {"add", plan_add},
+    {"smoothing", plan_smoothing},
+    {"convolution", plan_convolution},
+    {"fft", plan_transform<FftEngine::fused>},
+    {"clfft", plan_transform<FftEngine::clfft>},
+    {"box-filter", plan_box_filter},
+    {"power-spectrum", plan_power_spectrum},
+    {"driver-copy", plan_driver_copy},
+    {"kernel-copy", plan_kernel_copy},
+};
 
 }  // namespace
-
-std::vector<std::string> operation_names() {
-  std::vector<std::string> names;
-  for (const auto& [name, planner] : planners()) names.push_back(name);
-  return names;
-}
-
-void plan_operation(Job& job, const std::string& name, const Settings& settings) {
-  planners().at(name)(job, settings);
-}
-
 }  // namespace clkit::bench

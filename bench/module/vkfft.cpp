@@ -68,8 +68,7 @@ class Transform {
   VkFFTApplication application_{};
 };
 
-}  // namespace
-
+/// Circular convolution with the operand, which has the input's shape. Output rows are 2 values longer.
 void plan_vkfft_convolution(Job& job, const Settings& settings) {
   const View<float> kernel = Array<float>{job.queue.context(), job.shape()};
   const View<float> spectrum = Array<float>{job.queue.context(), job.output.shape()};
@@ -90,6 +89,7 @@ void plan_vkfft_convolution(Job& job, const Settings& settings) {
   job.enqueue = [convolve, spectrum](const View<float>& input) { (*convolve)(input, spectrum.native()); };
 }
 
+/// The forward complex transform over all axes.
 void plan_vkfft_transform(Job& job, const Settings&) {
   auto transform = std::make_shared<Transform>(
       job.queue, as_complex(job.output).shape(), job.output,
@@ -97,4 +97,7 @@ void plan_vkfft_transform(Job& job, const Settings&) {
   job.enqueue = [transform](const View<float>& input) { (*transform)(input); };
 }
 
+const Operations operations{{"vkfft-convolution", plan_vkfft_convolution}, {"vkfft", plan_vkfft_transform}};
+
+}  // namespace
 }  // namespace clkit::bench

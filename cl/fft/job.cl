@@ -66,11 +66,28 @@ typedef real dest_element;
 typedef real2 dest_element;
 #endif
 
+// See HookArguments.
+typedef struct {
+  long integers[4];
+  real reals[8];
+} hook_scalars;
+
+#if HAS_HOOKS
+#define HOOK_PARAMETERS                                                                     \
+  , const hook_scalars hook, global void *hook_0, global void *hook_1, global void *hook_2, \
+      global void *hook_3
+#define HOOK_ARGUMENTS \
+  , &hook, { hook_0, hook_1, hook_2, hook_3 }
+#else
+#define HOOK_PARAMETERS
+#define HOOK_ARGUMENTS
+#endif
+
 #define PASS_PARAMETERS                                                                       \
   const fft_job job, global const source_element *source, global dest_element *dest,          \
       global const real2 *restrict source_factors, global const real2 *restrict dest_factors, \
       global const real2 *restrict twiddles, global const clane *restrict spectrum,           \
-      global int *call_with_gaps
+      global int *call_with_gaps HOOK_PARAMETERS
 
 // The kernel's parameters, and the first line of this work-group, to hand on in one piece.
 typedef struct {
@@ -82,10 +99,13 @@ typedef struct {
   global const real2* twiddles;
   global const clane* spectrum;
   global int* call_with_gaps;
+  const hook_scalars* hook;
+  global void* hook_buffers[4];
   uint line[4];
 } fft_pass;
 
-#define PASS_ARGUMENTS &job, source, dest, source_factors, dest_factors, twiddles, spectrum, call_with_gaps
+#define PASS_ARGUMENTS \
+  &job, source, dest, source_factors, dest_factors, twiddles, spectrum, call_with_gaps HOOK_ARGUMENTS
 
 // Going backwards starts a pass on the data that the pass before it left in the cache.
 INLINE void locate_group(fft_pass* pass, uint group, int lines_a_group, uint y, uint z) {

@@ -9,11 +9,13 @@
 // A work-item's slot, in the buffer and on one side.
 typedef struct {
   local clane* buffer;
+  int line;
   cursor lines[LANES];
 } slot_end;
 
 INLINE void open_end(slot_end* end, const fft_pass* pass, local clane* buffer, int slot, bool is_source) {
   end->buffer = buffer + slot * SLOT_PITCH;
+  end->line = slot * LANES;
   UNROLLED (i, LANES)
     end->lines[i] = is_source ? open_source(pass, slot * LANES + i) : open_dest(pass, slot * LANES + i);
 }
@@ -31,6 +33,9 @@ INLINE void take_values(const fft_pass* pass, const slot_end* end, clane* values
   }
 #endif
   if (SOURCE_SCREENED) screen_gaps(pass, values, count);
+#if HAS_SOURCE_HOOK
+  if (pass->job->run != RUN_RECORD) source_hook(pass, end->lines, end->line, values, count, first, step);
+#endif
   apply_factors(pass->source_factors, SOURCE_FACTORS, end->lines, values, count, first * SOURCE_STEP,
                 step * SOURCE_STEP);
 }
@@ -42,6 +47,9 @@ INLINE void give_values(const fft_pass* pass, const slot_end* end, clane* values
     UNROLLED (i, count) values[i] = scaled(values[i], pass->job->scale);
   apply_factors(pass->dest_factors, DEST_FACTORS, end->lines, values, count, first * DEST_STEP,
                 step * DEST_STEP);
+#if HAS_DEST_HOOK
+  if (pass->job->run != RUN_RECORD) dest_hook(pass, end->lines, end->line, values, count, first, step);
+#endif
 #if BUFFERED
   UNROLLED (i, count) end->buffer[place + i * place_step] = values[i];
 #else

@@ -9,6 +9,9 @@ INLINE void take_turn(const fft_pass* pass, const cursor* source, const cursor* 
   clane values[VALUES_A_TURN];
   UNROLLED (i, VALUES_A_TURN) values[i] = spread(read_value(pass, source, first + i * GROUP_SIZE));
   if (SOURCE_SCREENED) screen_gaps(pass, values, VALUES_A_TURN);
+#if HAS_SOURCE_HOOK
+  if (job->run != RUN_RECORD) source_hook(pass, source, 0, values, VALUES_A_TURN, first, GROUP_SIZE);
+#endif
   UNROLLED (i, VALUES_A_TURN) {
     const int n = first + i * GROUP_SIZE;
     if (n >= job->dest.keep_end) break;
@@ -16,6 +19,9 @@ INLINE void take_turn(const fft_pass* pass, const cursor* source, const cursor* 
     middle_hook(pass, &values[i], 1, 0, n, 1, n, 1, job->lengths[2]);
 #endif
     if (DEST_SCALED) values[i] = scaled(values[i], job->scale);
+#if HAS_DEST_HOOK
+    if (job->run != RUN_RECORD) dest_hook(pass, dest, 0, &values[i], 1, n, 1);
+#endif
     write_value(pass, dest, n, (real2)(values[i].re, values[i].im));
   }
 }

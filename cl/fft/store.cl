@@ -1,7 +1,7 @@
 // The store hook: cropping, real output and reweighting around gaps.
 #pragma once
 
-#include "fft/job.cl"
+#include "fft/hooks.cl"
 #include "fft/reweight.cl"
 
 INLINE cursor open_dest(const fft_pass* pass, int line) {
@@ -17,7 +17,8 @@ INLINE void write_sample(const fft_pass* pass, const cursor* line, int n, dest_e
   if (!has_sample(line, n)) return;
   global dest_element* out =
       pass->dest + line->address + SPACED(n, pass->job->dest.sample_stride, DEST_TWINS == SAMPLES);
-  *out = reweights(pass) ? REWEIGHTED(*out, value, pass->job->weight_scale, pass->job->min_weight) : value;
+  *out = reweights(pass) ? REWEIGHTED(*out, value, pass->job->weight_scale, pass->job->min_weight)
+                         : hooked_sample(pass, out, value);
 }
 
 // Complex value n of any line.
@@ -51,10 +52,14 @@ INLINE void write_plain(const fft_pass* pass, const cursor* line, const clane* v
   UNROLLED (i, count) {
     const int n = (first + i * step) * DEST_SAMPLES;
 #if DEST_FORMAT == REAL_PART || (DEST_FORMAT == PAIRS && DEST_ACROSS)
-    if (has_sample(line, n)) *at = values[i].re;
-    if (DEST_FORMAT == PAIRS && has_sample(line, n + 1)) at[stride] = values[i].im;
+    if (has_sample(line, n)) *at = hooked_sample(pass, at, values[i].re);
+    if (DEST_FORMAT == PAIRS && has_sample(line, n + 1))
+      at[stride] = hooked_sample(pass, at + stride, values[i].im);
 #else
-    if (has_sample(line, n)) *(global real2*)at = (real2)(values[i].re, values[i].im);
+    global real* parts = (global real*)at;
+    if (has_sample(line, n))
+      *(global real2*)at =
+          (real2)(hooked_lane(pass, parts, values[i].re), hooked_lane(pass, parts + 1, values[i].im));
 #endif
     at += distance_to_next(n, step * DEST_SAMPLES, stride, DEST_TWINS);
   }

@@ -65,8 +65,10 @@ INLINE void drain_rest(const fft_pass* pass, local const clane* buffer, span lin
   }
 }
 
-INLINE void put_lane(bool reweighted, real2 weighting, lane value, global real* out) {
-  STORE_LANE(reweighted ? REWEIGHTED(LOAD_LANE(out), value, weighting.x, weighting.y) : value, out);
+INLINE void put_lane(const fft_pass* pass, bool reweighted, real2 weighting, lane value, global real* out) {
+  STORE_LANE(reweighted ? REWEIGHTED(LOAD_LANE(out), value, weighting.x, weighting.y)
+                        : hooked_lane(pass, out, value),
+             out);
 }
 
 // Across lines, a vector is one sample of neighbouring lines. Along them, a square of values is
@@ -104,9 +106,9 @@ INLINE void drain_across(const fft_pass* pass, local const clane* buffer, int sl
       if (slot >= slots) break;
       const clane value = place[slot * SLOT_PITCH];
       global real* run = row + slot * LANES * reals;
-      put_lane(reweighted, weighting, reals == 2 ? interleaved_low(value) : value.re, run);
+      put_lane(pass, reweighted, weighting, reals == 2 ? interleaved_low(value) : value.re, run);
       if (DEST_FORMAT == REAL_PART) continue;
-      put_lane(reweighted, weighting, reals == 2 ? interleaved_high(value) : value.im,
+      put_lane(pass, reweighted, weighting, reals == 2 ? interleaved_high(value) : value.im,
                run + (reals == 2 ? LANES : stride));
     }
   }
@@ -156,7 +158,7 @@ INLINE void drain_along(const fft_pass* pass, local const clane* buffer, int slo
     }
     transpose(rows);
     UNROLLED (i, LANES) {
-      if (i < lines) put_lane(reweighted, weighting, rows[i], out[i] + n * (LANES / values));
+      if (i < lines) put_lane(pass, reweighted, weighting, rows[i], out[i] + n * (LANES / values));
     }
   }
 }

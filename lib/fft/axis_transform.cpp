@@ -123,7 +123,8 @@ PassSpec AxisTransform::digit_pass(int digit, bool is_first, bool is_last) const
                 .values = element_count(spec_.shape),
                 .source = {.across = inner_ > 1 || !is_lowest, .step = step},
                 .dest = {.across = inner_ > 1 || !is_lowest, .step = step},
-                .scales = is_last && !is_chirped_};
+                .scales = is_last && !is_chirped_,
+                .hooks = spec_.hooks.of_pass(is_first, is_last)};
   if (inner_ > 1) pass.lines = inner_;
   if (is_last && !is_first && !is_chirped_) pass.dest = {.across = true, .step = length_ / digits_.back()};
   if (spec_.is_real && is_first) pass.source.format = spec_.inverse ? Format::hermitian : Format::real_part;
@@ -208,6 +209,8 @@ void AxisTransform::prepare(Queue& queue, const RawView& scratch) {
         digit == 0 ? lines_for(Lines::along(ones, spec_.axis), 0, false) : scratch_lines(scratch, digit);
     PassArguments arguments{.source_factors = kernel.buffer.get(),
                             .dest_factors = steps_[digit].dest_factors.buffer.get()};
+    // The spectrum must not depend on a caller's hooks.
+    arguments.gate.run = Run::record;
     if (digit < lowest) {
       steps_[digit].pass(queue, source, scratch_lines(scratch, digit), arguments);
       continue;

@@ -13,6 +13,7 @@ struct AxisSpec {
   bool is_real = false;  ///< Real to half spectrum, or with `inverse` back.
   bool inverse = false;
   double scale = 1;
+  Hooks hooks = {};
 };
 
 /// Sets a pass's length and formats for real lines of `length` samples: forward to bins

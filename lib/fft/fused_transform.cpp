@@ -34,7 +34,8 @@ class FusedTransform final : public Transform {
       Shape shape = is_real ? spec.shape : spec.spectrum_shape();
       shape.insert(shape.begin(), 1);
       axes_.emplace_back(queue, AxisSpec{fmt::format("fft axis {}", axis), spec.is_double, shape, axis + 1,
-                                         is_real, spec.inverse, axis == order.back() ? spec.scale : 1});
+                                         is_real, spec.inverse, axis == order.back() ? spec.scale : 1,
+                                         spec.hooks.of_pass(axis == order.front(), axis == order.back())});
       if (const Shape& needed = axes_.back().scratch_shape(); !needed.empty()) {
         scratch_size = std::max(scratch_size, element_count(needed));
       }

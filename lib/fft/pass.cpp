@@ -23,6 +23,17 @@ void push_job(RawKernel& kernel, const KernelGeometry& geometry, const std::arra
   kernel.push(job);
 }
 
+template <class T>
+void push_hook_arguments(RawKernel& kernel, const HookArguments& arguments) {
+  struct {
+    std::array<cl_long, 4> integers;
+    std::array<T, 8> reals;
+  } scalars{arguments.integers, {}};
+  std::ranges::copy(arguments.reals, scalars.reals.begin());
+  kernel.push(scalars);
+  for (cl_mem buffer : arguments.buffers) kernel.push(buffer);
+}
+
 PerLineAxis leading(const std::vector<Index>& values) { return {values[0], values[1], values[2], values[3]}; }
 
 KernelSide kernel_side(const Lines& lines, const Layout& memory, const Layout& position) {
@@ -134,13 +145,22 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                             {"SOURCE_SCREENED", spec_.screens_gaps},
                             {"DEST_REWEIGHTS", spec_.reweights},
                             {"DEST_SCALED", spec_.scales},
+                            {"HAS_HOOKS", !spec_.hooks.empty()},
+                            {"HAS_SOURCE_HOOK", !spec_.hooks.source.empty()},
+                            {"HAS_DEST_HOOK", !spec_.hooks.dest.empty()},
+                            {"HAS_REAL_HOOK", !spec_.hooks.reals.empty()},
                             {"RESPONSE_AXIS", spec_.response_axis},
-                            {"MAX_RADIX", std::ranges::max(shape_.radices)}};
+                            {"MAX_RADIX", std::ranges::max(shape_.radices)}} +
+                    spec_.hooks.defines;
   const auto include = [](std::string_view path) { return fmt::format("#include \"{}\"\n", path); };
   std::string hooks;
-  if (spec_.forward && spec_.inverse) {
-    hooks = spec_.response.empty() ? include("fft/multiply_stored.cl")
-                                   : include(spec_.response) + include("fft/multiply_response.cl");
+  for (const std::string& file :
+       {spec_.hooks.source, spec_.hooks.middle, spec_.hooks.dest, spec_.hooks.reals}) {
+    if (!file.empty()) hooks += include(file);
+  }
+  if (spec_.forward && spec_.inverse && spec_.hooks.middle.empty()) {
+    hooks += spec_.response.empty() ? include("fft/multiply_stored.cl")
+                                    : include(spec_.response) + include("fft/multiply_response.cl");
   }
   if (spec_.length == 0) {
     defines = defines +
@@ -251,6 +271,8 @@ void Pass::enqueue(Queue& queue, const PassLaunch& launch, const Gate& gate) {
                         twiddles_.buffer.get(), spectrum_.buffer.get(), gate.flag}) {
     kernel_.push(buffer);
   }
+  if (!spec_.hooks.empty())
+    (spec_.is_double ? push_hook_arguments<double> : push_hook_arguments<float>)(kernel_, gate.hooks);
   kernel_.launch(queue, launch.range);
 }
 

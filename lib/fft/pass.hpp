@@ -50,6 +50,7 @@ struct PassSpec {
   /// The file that defines response() for cl/fft/multiply_response.cl. Empty: a stored spectrum.
   std::string response = {};
   int response_axis = 2;
+  Hooks hooks = {};
 
   [[nodiscard]] PassDemand demand() const;
 };

@@ -4,6 +4,11 @@
 
 namespace clkit {
 
+Hooks Hooks::of_pass(bool is_first, bool is_last) const {
+  const Hooks own{is_first ? source : "", "", is_last ? dest : "", is_last ? reals : "", defines};
+  return own.empty() ? Hooks{} : own;
+}
+
 void enqueue(Queue& queue, const PassLaunches& launches, const Gate& gate) {
   for (const PassLaunch& launch : launches) launch.pass->enqueue(queue, launch, gate);
 }

@@ -11,12 +11,36 @@ class Pass;
 
 enum class Run { data, weights, record };
 
+/// Kernel files of an operation's own, each with one function of cl/fft/hooks.cl. Empty: none.
+struct Hooks {
+  std::string source = {};  ///< Defines source_hook().
+  std::string middle = {};  ///< Defines middle_hook(), as cl/fft/multiply_stored.cl does.
+  std::string dest = {};    ///< Defines dest_hook().
+  std::string reals = {};   ///< Defines real_hook().
+  Defines defines = {};
+
+  [[nodiscard]] bool empty() const {
+    return source.empty() && middle.empty() && dest.empty() && reals.empty();
+  }
+
+  /// Those of one pass among several.
+  [[nodiscard]] Hooks of_pass(bool is_first, bool is_last) const;
+};
+
+/// What such hooks are told. It can change from call to call without planning anew.
+struct HookArguments {
+  std::array<cl_mem, 4> buffers = {};
+  std::array<cl_long, 4> integers = {};
+  std::array<double, 8> reals = {};
+};
+
 /// Which run this is. A weights run does nothing unless `flag` holds `call_number`, which the data run
 /// writes there when it meets a value that is not finite.
 struct Gate {
   Run run = Run::data;
   cl_mem flag = nullptr;
   cl_uint call_number = 0;
+  HookArguments hooks = {};
 };
 
 inline constexpr int line_axes = 4;

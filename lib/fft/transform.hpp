@@ -14,6 +14,7 @@ struct TransformSpec {
   bool is_real = false;
   bool inverse = false;
   double scale = 1;
+  Hooks hooks = {};  ///< For the first and last pass of the fused engine.
 
   [[nodiscard]] Shape spectrum_shape() const {
     Shape result = shape;
