@@ -10,6 +10,7 @@
 #include "clkit/error.hpp"
 #include "clkit/io/beam.hpp"
 #include "clkit/io/frames.hpp"
+#include "clkit/io/source_list.hpp"
 #include "clkit/io/wcs.hpp"
 
 #ifndef CLKIT_FUZZED
@@ -74,6 +75,14 @@ void beam_text(std::string_view text) {
 void file_list(std::string_view text) {
   for (const std::string& name : io::parse_file_list(text))
     expect(!name.empty() && name.find_first_of(std::string_view("\0\r\n", 3)) == name.npos);
+}
+
+void table(std::string_view text) {
+  const io::Table read(text, "table");
+  expect(read.rows() > 0 && (read.headings().empty() || read.headings().size() == read.columns()));
+  read.cell(read.rows() - 1, read.columns() - 1);
+  for (const io::ListedSource& source : io::list_sources(read).sources)
+    expect(std::isfinite(source.position[0] + source.position[1] + source.flux[0]));
 }
 
 /// A card a line.
