@@ -183,13 +183,16 @@ void Chain::reserve_outputs(Plan& plan, const std::string& input) {
         result.writer = &job_.reserve_output(
             path, shape, step.output.is_complex ? job_.complex_type() : job_.real_type(), step.output.header);
         job_.report().add({"shape", shape});
-        if (!link.preview.empty() && job_.makes_files()) job_.reserve_preview(preview_name(link, path), path);
+        if (!link.preview.empty() && job_.makes_files())
+          job_.reserve_preview(preview_name(link, path), path, step.output.header);
       }
     }
     for (const SideOutput& side : step.more_outputs) {
       const io::StoredType type = side.is_count ? io::stored_type_of<std::int64_t>() : job_.real_type();
-      side_writers.push_back(side.path.empty() ? nullptr
-                                               : &job_.reserve_output(side.path, shape, type, side.header));
+      side_writers.push_back(
+          side.path.empty()
+              ? nullptr
+              : &job_.reserve_output(side.path, side.shape.empty() ? shape : side.shape, type, side.header));
     }
   }
 }

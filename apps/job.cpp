@@ -150,8 +150,10 @@ io::OutputFile& Job::reserve_file(const std::string& path) {
   return files_.emplace_back(path, existing());
 }
 
-void Job::reserve_preview(const std::string& path, const std::string& array_path) {
-  previews_.emplace_back(array_path, &reserve_file(path));
+void Job::reserve_preview(const std::string& path, const std::string& array_path, const io::Header& header) {
+  previews_.emplace_back([array_path, header, &file = reserve_file(path)] {
+    io::write_preview(*io::open_reader(array_path), header, file);
+  });
   report_.add({"preview", path});
 }
 
@@ -223,7 +225,7 @@ void Job::commit() {
   if (works_together_) hand_in_outputs();
   for (io::Writer& writer : writers_) writer.commit();
   if (!previews_.empty() && pipeline_) pipeline_->release();
-  for (const auto& [array_path, file] : previews_) io::write_preview(*io::open_reader(array_path), *file);
+  for (const auto& draw : previews_) draw();
   for (io::OutputFile& file : files_) file.commit();
   close_files();
 }

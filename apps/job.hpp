@@ -62,7 +62,7 @@ class Job {
                              const io::Header& header);
   io::OutputFile& reserve_file(const std::string& path);
   /// A picture of the output `array_path`.
-  void reserve_preview(const std::string& path, const std::string& array_path);
+  void reserve_preview(const std::string& path, const std::string& array_path, const io::Header& header = {});
 
   /// Opens the device at the first call.
   Queue& queue();
@@ -146,7 +146,7 @@ class Job {
   std::set<std::string> partly_read_paths_;
   std::list<io::Writer> writers_;
   std::list<io::OutputFile> files_;
-  std::vector<std::pair<std::string, io::OutputFile*>> previews_;  // with the names of their arrays
+  std::vector<std::function<void()>> previews_;  // each draws one
   std::optional<io::OutputFile> trace_;
   std::optional<Queue> queue_;
   std::optional<stream::Pipeline> pipeline_;

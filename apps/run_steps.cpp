@@ -40,7 +40,9 @@ std::size_t count_shared(Job& job, const Shape& input, std::span<const ReadyStep
   return count;
 }
 
-void run_whole(Job& job, const ArrayInfo& info, const Step& step, Data input, Data output) {
+void run_whole(Job& job, const ArrayInfo& info, const ReadyStep& ready, Data input, Data output) {
+  const Step& step = ready.step;
+  output.side_writers = ready.side_writers;
   const Index total = element_count(info.shape) +
                       (output.writer || output.store.write ? element_count(step.output.shape) : 0);
   const Index element_bytes = (info.is_complex ? job.complex_type() : job.real_type()).bytes;
@@ -68,7 +70,7 @@ void run_together(Job& job, const ArrayInfo& info, const Data& input, std::span<
       if (steps.size() > 1 || !last.whole) throw;
     }
   }
-  job.on_first_device([&] { run_whole(job, info, last, input, output); });
+  job.on_first_device([&] { run_whole(job, info, steps.back(), input, output); });
   if (job.works_together()) job.note_unshared(names, "it does not work in separate blocks");
 }
 

@@ -41,6 +41,8 @@ struct Data {
   stream::Port store = {};
   io::OutputFile* table = nullptr;           ///< For Product::table, if there is a -o.
   std::function<void(Index)> on_moved = {};  ///< Is told the number of elements, for the progress bar.
+  std::vector<io::Writer*> side_writers =
+      {};  ///< In the output of Step::whole, for Step::more_outputs; or null.
 
   /// For a pipeline to read.
   [[nodiscard]] stream::Port input_port(Job& job) const;
@@ -74,6 +76,7 @@ struct SideOutput {
   std::string path;
   io::Header header;
   bool is_count = false;  ///< int64, and not the working type.
+  Shape shape = {};       ///< Another shape, for a step that has only `whole`.
 };
 
 /// A checked plan to turn one array into another. It has `plan`, `whole` or both.

@@ -72,7 +72,7 @@ void declare_command(Options program) {
   Options options = program.command("convert", "Copy an array to another format, keeping its values exactly",
                                     "convert scan.tif -o scan.fits");
   const auto command = std::make_shared<ConvertCommand>();
-  options.add("IN", "FILE", "A FITS, TIFF or .npy file", store(command->input_path)).required();
+  options.add("IN", "FILE", "A FITS, TIFF, .npy, WAV or FLAC file", store(command->input_path)).required();
   options.choice("--type", "Round to this type; a value beyond its range is an error", command->type,
                  type_choices<std::uint8_t, std::int8_t, std::uint16_t, std::int16_t, std::uint32_t,
                               std::int32_t, std::uint64_t, std::int64_t, float, double>());

@@ -70,7 +70,7 @@ void describe_beams(Description& description, const io::FileInfo& info) {
 }
 
 Record describe(Report& report, const io::FileInfo& info, bool with_header) {
-  constexpr const char* format_names[] = {"FITS", "npy", "TIFF"};
+  constexpr const char* format_names[] = {"FITS", "npy", "TIFF", "WAV", "FLAC"};
   Description description{report};
   description.add("input", info.path);
   description.add("format", format_names[static_cast<int>(info.format)]);
@@ -128,7 +128,7 @@ void declare_command(Options program) {
       program.command("info", "Show a file's shape, type, axes and beam", "info cube.fits --header");
   const auto command = std::make_shared<InfoCommand>();
   options
-      .add("IN", "FILE", "FITS, TIFF or .npy files; @FILE stands for those it lists",
+      .add("IN", "FILE", "FITS, TIFF, .npy, WAV or FLAC files; @FILE stands for those it lists",
            [command](const std::string& word) { command->words.push_back(word); })
       .required()
       .repeatable();

@@ -21,6 +21,8 @@ class Canvas {
   Canvas(Index width, Index height, Colour background)
       : width_(width), height_(height), pixels_(width * height, background) {}
 
+  static Index text_width(std::string_view letters) { return std::ssize(letters) * letter_width; }
+
   void fill(Index x, Index y, Index width, Index height, Colour colour);
   /// From its top left corner. Bytes outside printable ASCII show as '?'.
   void text(Index x, Index y, std::string_view letters, Colour colour);

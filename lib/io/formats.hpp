@@ -12,6 +12,7 @@ constexpr std::string_view fits_magic = "SIMPLE  =";
 constexpr std::string_view gzip_magic = "\x1f\x8b";
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr std::string_view tiff_magics[] = {{"II*\0", 4}, {"MM\0*", 4}, {"II+\0", 4}, {"MM\0+", 4}};
+constexpr std::string_view wav_magics[] = {"RIFF", "RIFX", "RF64"};
 constexpr Index fits_block_bytes = 2880;
 
 /// The format of a file that starts with these bytes. Throws if it is none of them.
@@ -23,6 +24,7 @@ std::unique_ptr<Reader> open_gzip(const std::string& path, const ReadOptions& op
 std::unique_ptr<Reader> open_fits(const std::string& path, InputFile file, const ReadOptions& options);
 std::unique_ptr<Reader> open_tiff(const std::string& path, InputFile file, const ReadOptions& options);
 std::unique_ptr<Reader> open_npy(const std::string& path, InputFile file);
+std::unique_ptr<Reader> open_audio(const std::string& path, const InputFile& file);
 
 /// How FITS stores values of this type. Throws if it cannot.
 StoredType fits_storage(const StoredType& type);

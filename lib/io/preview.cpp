@@ -12,6 +12,7 @@
 #include "clkit/error.hpp"
 #include "stretch.hpp"
 #include "text.hpp"
+#include "time_axes.hpp"
 
 namespace clkit::io {
 namespace {
@@ -24,6 +25,7 @@ constexpr Index line_height = Canvas::letter_height + 8;
 constexpr Index bar_width = 20;
 constexpr Index tick_length = 6;
 constexpr Index most_panels = 12;
+constexpr Index most_channels = 4;
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 // Lightness rises all the way, so that it reads in grey and with any colour vision. No shade is near
@@ -130,14 +132,12 @@ void append_cells(std::vector<double>& cells, Tally& tally, Reader& reader, Inde
     cells.push_back(counts[cell] > 0 ? sums[cell] / counts[cell] : not_a_number);
 }
 
-Index text_width(std::string_view text) { return std::ssize(text) * Canvas::letter_width; }
-
 Index row_of(double shade, Index height) {
   return std::lround((1 - shade) * static_cast<double>(height - 1));
 }
 
 /// A canvas for a picture of this size at (margin, top), with the title and notes, and a labelled scale
-/// beside it.
+/// beside it. `foot` is further room below the picture.
 struct Sheet {
   static constexpr Index top = margin + 2 * line_height;
 
@@ -146,7 +146,7 @@ struct Sheet {
 };
 
 Sheet make_sheet(const FileInfo& info, const Stretch& stretch, Index width, Index height, Index scale_width,
-                 std::string_view note, const Tally& tally) {
+                 Index foot, std::string_view note, const Tally& tally) {
   constexpr std::size_t longest_text = 80;
   const std::string name = std::filesystem::path(info.path).filename();
   const std::string title =
@@ -156,14 +156,16 @@ Sheet make_sheet(const FileInfo& info, const Stretch& stretch, Index width, Inde
   const std::vector<Stretch::Tick> ticks = stretch.ticks(std::max(0.08, 28 / static_cast<double>(height)));
   const Index scale_left = margin + width + (scale_width > 0 ? margin : 0);
   const Index labels_left = scale_left + scale_width + 2 * tick_length;
-  Index right = std::max({labels_left, scale_left + text_width(unit), margin + text_width(title),
-                          margin + text_width(note), margin + text_width(tally.text())});
-  for (const Stretch::Tick& tick : ticks) right = std::max(right, labels_left + text_width(tick.label));
+  Index right =
+      std::max({labels_left, scale_left + Canvas::text_width(unit), margin + Canvas::text_width(title),
+                margin + Canvas::text_width(note), margin + Canvas::text_width(tally.text())});
+  for (const Stretch::Tick& tick : ticks)
+    right = std::max(right, labels_left + Canvas::text_width(tick.label));
 
-  Canvas canvas(right + margin, Sheet::top + height + margin + 2 * line_height, paper);
+  Canvas canvas(right + margin, Sheet::top + height + foot + margin + 2 * line_height, paper);
   canvas.text(margin, margin / 2, title, ink);
-  canvas.text(margin, Sheet::top + height + margin, note, ink);
-  canvas.text(margin, Sheet::top + height + margin + line_height, tally.text(), ink);
+  canvas.text(margin, Sheet::top + height + foot + margin, note, ink);
+  canvas.text(margin, Sheet::top + height + foot + margin + line_height, tally.text(), ink);
   canvas.text(scale_left, Sheet::top - line_height - 4, unit, ink);
   for (const auto& [shade, label] : ticks) {
     const Index y = Sheet::top + row_of(shade, height);
@@ -180,16 +182,22 @@ std::string plane_label(const Shape& shape, Index plane) {
   return fmt::format("[{}]", fmt::join(index, ", "));
 }
 
-Canvas draw_planes(Reader& reader) {
-  const FileInfo& info = reader.info();
+Canvas draw_planes(Reader& reader, FileInfo info, const Header& header) {
+  std::optional<TimeAxes> axes = TimeAxes::of(header);
+  if (axes) info.header = header;
   const Index columns = info.shape.back();
   const Index rows = info.shape.end()[-2];
   const Index planes = element_count(info.shape) / (rows * columns);
-  const Index panels = std::min(planes, most_panels);
-  const Index per_row = panels <= 3 ? panels : panels == 4 ? 2 : panels <= 9 ? 3 : 4;
+  const Index panels = std::min(planes, axes ? most_channels : most_panels);
+  const Index per_row = axes ? 1 : panels <= 3 ? panels : panels == 4 ? 2 : panels <= 9 ? 3 : 4;
   const Index room = std::array<Index, 4>{1024, 640, 420, 320}[per_row - 1];
-  const Axis across = fit_axis(columns, std::max(rows, columns), room);
-  const Axis down = fit_axis(rows, std::max(rows, columns), room);
+  const Axis across = fit_axis(columns, axes ? columns : std::max(rows, columns), room);
+  const Axis down =
+      axes ? fit_axis(rows, rows, panels > 1 ? 320 : 560) : fit_axis(rows, std::max(rows, columns), room);
+  if (axes) axes->fit(across.length(), down.length(), across.cells * across.merged, down.cells * down.merged);
+  const Index gutter = axes ? axes->gutter() : 0;
+  const Index head = axes ? TimeAxes::head / 2 : 0;
+  const Index foot = axes ? TimeAxes::foot : 0;
   const auto plane_of = [&](Index panel) { return panel * (planes - 1) / std::max<Index>(panels - 1, 1); };
 
   Tally tally;
@@ -200,26 +208,31 @@ Canvas draw_planes(Reader& reader) {
   const Stretch stretch = Stretch::robust(cells);
 
   // Astronomers put the first row at the bottom, everyone else at the top.
-  const bool upward = info.format == Format::fits;
+  const bool upward = axes || info.format == Format::fits;
   std::string note = upward ? "row 0 at the bottom" : "row 0 at the top";
   if (across.merged * down.merged > 1)
     note += fmt::format(", means of {} x {} pixels", down.merged, across.merged);
   if (panels < planes) note += fmt::format(", {} of {} planes, in which", panels, planes);
   const Index pitch_x =
-      std::max(across.length(), planes > 1 ? text_width(plane_label(info.shape, planes - 1)) : 0) + margin;
-  const Index pitch_y = down.length() + line_height + 4;
-  const Index height = (ceil_div(panels, per_row) - 1) * pitch_y + down.length();
+      gutter +
+      std::max(across.length(), planes > 1 ? Canvas::text_width(plane_label(info.shape, planes - 1)) : 0) +
+      margin;
+  const Index pitch_y = head + down.length() + foot + line_height + 4;
+  const Index height = (ceil_div(panels, per_row) - 1) * pitch_y + head + down.length();
   auto [bar_left, canvas] =
-      make_sheet(info, stretch, per_row * pitch_x - margin, height, bar_width, note, tally);
+      make_sheet(info, stretch, per_row * pitch_x - margin, height, bar_width, foot, note, tally);
   for (Index y = 0; y < height; ++y)
     canvas.fill(bar_left, Sheet::top + y, bar_width, 1,
                 colour_of(1 - static_cast<double>(y) / static_cast<double>(height - 1)));
 
   auto cell = cells.begin();
   for (Index panel = 0; panel < panels; ++panel) {
-    const Index left = margin + panel % per_row * pitch_x;
-    const Index top = Sheet::top + panel / per_row * pitch_y;
-    if (planes > 1) canvas.text(left, top - line_height + 4, plane_label(info.shape, plane_of(panel)), ink);
+    const Index left = margin + gutter + panel % per_row * pitch_x;
+    const Index top = Sheet::top + head + panel / per_row * pitch_y;
+    if (axes) axes->draw(canvas, left, top, ink);
+    const std::string label = planes > 1 ? plane_label(info.shape, plane_of(panel)) : "";
+    canvas.text(left + (axes ? across.length() - Canvas::text_width(label) : 0), top - line_height + 4, label,
+                ink);
     for (Index y = 0; y < down.cells; ++y) {
       for (Index x = 0; x < across.cells; ++x, ++cell) {
         canvas.fill(left + x * across.zoom, top + (upward ? down.cells - 1 - y : y) * down.zoom, across.zoom,
@@ -247,7 +260,7 @@ Canvas draw_curve(Reader& reader) {
     }
   });
   const Stretch stretch = Stretch::linear(ends);
-  auto [scale_left, canvas] = make_sheet(reader.info(), stretch, axis.length(), height, 0,
+  auto [scale_left, canvas] = make_sheet(reader.info(), stretch, axis.length(), height, 0, 0,
                                          fmt::format("elements 0 to {}", size - 1), tally);
   canvas.fill(margin, Sheet::top, axis.length(), height, {244, 244, 244});
   canvas.fill(scale_left, Sheet::top, 1, height, ink);
@@ -275,9 +288,12 @@ void check_preview_name(const std::string& path) {
   if (!lower_case(path).ends_with(".png")) throw Error(path + ": a preview's name must end in .png");
 }
 
-void write_preview(Reader& reader, OutputFile& file) {
+void write_preview(Reader& reader, OutputFile& file) { write_preview(reader, reader.info().header, file); }
+
+void write_preview(Reader& reader, const Header& header, OutputFile& file) {
   const Shape& shape = reader.info().shape;
-  (element_count(shape) == std::ranges::max(shape) ? draw_curve(reader) : draw_planes(reader))
+  (element_count(shape) == std::ranges::max(shape) ? draw_curve(reader)
+                                                   : draw_planes(reader, reader.info(), header))
       .write_png(file);
 }
 

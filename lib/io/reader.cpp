@@ -83,6 +83,8 @@ Format input_format(std::string_view start) {
   if (start.starts_with(npy_magic)) return Format::npy;
   if (start.starts_with(fits_magic)) return Format::fits;
   if (std::ranges::count(tiff_magics, start.substr(0, 4)) > 0) return Format::tiff;
+  if (std::ranges::count(wav_magics, start.substr(0, 4)) > 0) return Format::wav;
+  if (start.starts_with("fLaC") || start.starts_with("ID3")) return Format::flac;  // A tag may come first.
   constexpr std::pair<std::string_view, std::string_view> packings[] = {
       {"PK\3\4", "a zip or .npz archive"},  {"BZh", "packed with bzip2"},
       {"\3757zXZ", "packed with xz"},       {"\x28\xb5\x2f\xfd", "packed with zstd"},
@@ -90,12 +92,13 @@ Format input_format(std::string_view start) {
   for (const auto& [magic, name] : packings) {
     if (start.starts_with(magic)) throw Error(fmt::format("is {}; unpack it first", name));
   }
-  throw Error("not a FITS, TIFF or .npy file");
+  throw Error("not a FITS, TIFF, .npy, WAV or FLAC file");
 }
 
 std::unique_ptr<Reader> open_by_content(const std::string& path, InputFile file, const ReadOptions& options) {
   const Format format = input_format(file.text(0, std::ssize(fits_magic)));
   if (format == Format::npy) return open_npy(path, std::move(file));
+  if (format == Format::wav || format == Format::flac) return open_audio(path, file);
   return (format == Format::fits ? open_fits : open_tiff)(path, std::move(file), options);
 }
 

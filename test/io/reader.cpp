@@ -117,7 +117,7 @@ TEST_CASE("double is needed where float would merge stored values") {
 TEST_CASE("a bad file is refused on opening, by name and cause") {
   const auto [bytes, cause] = GENERATE(table<std::string, std::string>({
       {"", "the file is empty"},
-      {"hello", "not a FITS, TIFF or .npy file"},
+      {"hello", "not a FITS, TIFF, .npy, WAV or FLAC file"},
       {"SIMPLE  =  T", "truncated"},
       {"\x1f\x8b\x08 no gzip", "truncated"},
       {fits(16, "4000000000000", {}, "ab"), "truncated"},

@@ -13,7 +13,7 @@
 
 namespace clkit::io {
 
-enum class Format { fits, npy, tiff };
+enum class Format { fits, npy, tiff, wav, flac };
 
 enum class NumberKind { boolean, signed_integer, unsigned_integer, real, complex };
 
@@ -102,8 +102,8 @@ struct ReadOptions {
   std::string scratch_folder = {};
 };
 
-/// Opens a FITS, TIFF or .npy file, gzipped or not, told apart by content. A file shorter than its header
-/// claims is refused here.
+/// Opens a FITS, TIFF, .npy, WAV or FLAC file, gzipped or not, told apart by content. A file shorter than its
+/// header claims is refused here.
 std::unique_ptr<Reader> open_reader(const std::string& path, const ReadOptions& options = {});
 
 }  // namespace clkit::io
