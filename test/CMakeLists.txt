@@ -16,6 +16,8 @@ endfunction()
 function(clkit_test_folder folder)
   clkit_test_executable(${folder} ${ARGN})
   add_test(NAME ${folder} COMMAND test_${folder})
+  # No stored tuning, and no binaries to keep: PoCL has its own cache, and takes long to hand them over.
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT CLKIT_CACHE_DIR=/dev/null)
 endfunction()
 
 clkit_test_folder(io clkit::io PkgConfig::clkit_io_needs)

@@ -108,16 +108,21 @@ std::optional<std::string> BinaryCache::load(std::string_view identity) const {
   return std::move(contents->binary);
 }
 
+bool BinaryCache::is_writable() const {
+  std::error_code error;
+  fs::create_directories(directory_, error);
+  return !error && access(directory_.c_str(), W_OK) == 0;
+}
+
 void BinaryCache::store(std::string_view identity, std::string_view binary, std::string_view program,
                         std::string_view device) const {
-  if (directory_.empty()) return;
+  if (!is_writable()) return;
   const std::string name = entry_name(identity);
   const std::string body =
       fmt::format("{}\n{}\n{}\n{}\n", format_line, name, one_line(program), one_line(device)).append(binary);
   const std::string bytes = digest(body) + "\n" + body;
 
   std::error_code error;
-  fs::create_directories(directory_, error);
   // mkstemp also makes the file private: a binary is code that this user will run.
   std::string temporary = (directory_ / name).string() + ".XXXXXX";
   const int file = mkstemp(temporary.data());

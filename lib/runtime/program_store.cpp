@@ -136,7 +136,8 @@ Handle<cl_program> ProgramStore::compile(const std::string& name, const std::str
 }
 
 void ProgramStore::save(const Program& program) const {
-  if (cache_.directory().empty()) return;
+  // Asking PoCL for a binary costs half as much again as compiling it did.
+  if (!cache_.is_writable()) return;
   cl_program native = program.handle.get();
   std::size_t size = 0;
   if (clGetProgramInfo(native, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) != CL_SUCCESS) return;

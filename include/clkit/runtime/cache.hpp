@@ -34,6 +34,9 @@ class BinaryCache {
   /// The binary stored for exactly this identity, if its checksum holds.
   [[nodiscard]] std::optional<std::string> load(std::string_view identity) const;
 
+  /// Makes the folder if need be.
+  [[nodiscard]] bool is_writable() const;
+
   /// Stores by rename, then drops the least recently used entries beyond the size limit.
   void store(std::string_view identity, std::string_view binary, std::string_view program,
              std::string_view device) const;
