@@ -106,6 +106,11 @@ void Chain::set_inputs(const std::vector<std::string>& words) { inputs_ = input_
 void Chain::check_usage() const {
   bool has_many = inputs_.size() > 1;
   for (const Link& link : links_) {
+    if (link.command->own_input() && &link != &links_.front())
+      throw UsageError(link.name + " reads no array, so it must be the first command");
+    if (link.command->own_input() && has_many)
+      throw UsageError(
+          fmt::format("{} reads one file, not both {} and {}", link.name, inputs_[0], inputs_[1]));
     link.command->check_usage();
     const Product product = link.command->product();
     const bool is_last = &link == &links_.back();
@@ -142,8 +147,9 @@ std::string Chain::history(std::size_t link, std::span<const std::string> inputs
 }
 
 Chain::Plan Chain::open(const std::string& path) {
-  io::Reader& reader = job_.open_input(path);
   job_.report().add({"input", path});
+  if (links_[0].command->own_input()) return {links_[0].command->open(job_, path), {}};
+  io::Reader& reader = job_.open_input(path);
   return {array_info(reader), {&reader}};
 }
 
@@ -210,6 +216,16 @@ void Chain::survey(std::size_t end) {
   }
 }
 
+void Chain::check_output_names() {
+  std::vector<std::string> paths = links_[0].command->side_paths();
+  for (const Link& link : links_) {
+    paths.push_back(output_name(link, inputs_[0]));
+    paths.push_back(preview_name(link, paths.back()));
+  }
+  std::erase(paths, "");
+  job_.check_names(paths);
+}
+
 /// Finds what is wrong with any input or output before the first is written.
 void Chain::check_inputs(std::size_t end) {
   if (!job_.leads()) return;
@@ -262,6 +278,7 @@ void Chain::share_if_possible(const Plan& plan) {
 
 void Chain::run_one() {
   Plan plan = open(inputs_[0]);
+  if (links_[0].command->own_input() && job_.leads()) check_output_names();
   extend(plan, links_.size(), inputs_, true);
   share_if_possible(plan);
   reserve_outputs(plan, inputs_[0]);

@@ -42,6 +42,7 @@ class Chain {
   void extend(Plan& plan, std::size_t end, std::span<const std::string> inputs, bool surveys);
   void reserve_outputs(Plan& plan, const std::string& input);
   void survey(std::size_t end);
+  void check_output_names();
   void check_inputs(std::size_t end);
 
   bool works_in_blocks(const std::string& input);

@@ -60,14 +60,16 @@ void Job::note_input(const io::FileInfo& info) {
   if (info.has_other_data) partly_read_paths_.insert(resolved(info.path));
 }
 
-io::Reader& Job::keep(std::unique_ptr<io::Reader> reader, bool sets_precision) {
-  const io::FileInfo& info = reader->info();
+void Job::note_own_input(const io::FileInfo& info) {
   note_input(info);
-  if (sets_precision && info.type.needs_double()) {
-    has_wide_input_ = true;
-    if (first_wide_input_.empty())
-      first_wide_input_ = fmt::format("{}: holds {} values", info.path, info.type.name());
-  }
+  if (!info.type.needs_double()) return;
+  has_wide_input_ = true;
+  if (first_wide_input_.empty())
+    first_wide_input_ = fmt::format("{}: holds {} values", info.path, info.type.name());
+}
+
+io::Reader& Job::keep(std::unique_ptr<io::Reader> reader, bool sets_precision) {
+  sets_precision ? note_own_input(reader->info()) : note_input(reader->info());
   return *readers_.emplace_back(std::move(reader));
 }
 
@@ -136,6 +138,15 @@ void Job::claim_name(const std::string& path) {
     throw UsageError(path + ": named for two outputs");
   if (partly_read_paths_.contains(name)) refuse_to_lose_data(path);
   output_paths_.push_back(name);
+}
+
+void Job::check_names(const std::vector<std::string>& paths) {
+  const std::size_t reserved = output_paths_.size();
+  for (const std::string& path : paths) {
+    claim_name(path);
+    const io::OutputFile dropped(path, existing());
+  }
+  output_paths_.resize(reserved);
 }
 
 io::Writer& Job::reserve_output(const std::string& path, const Shape& shape, const io::StoredType& type,

@@ -39,6 +39,8 @@ class Job {
                           const std::function<void(const io::FileInfo&)>& inspect);
   /// A kernel or a mask, to which neither applies. It must be real.
   io::Reader& open_auxiliary(const std::string& path);
+  /// A file that the command has opened itself, whose type has a say in the precision.
+  void note_own_input(const io::FileInfo& info);
   /// Of all that is open.
   [[nodiscard]] std::vector<std::string> input_paths() const;
 
@@ -57,6 +59,8 @@ class Job {
 
   /// The HISTORY line of an output that this command line made.
   [[nodiscard]] std::string history(const std::string& settings) const;
+  /// Throws what reserving these outputs would.
+  void check_names(const std::vector<std::string>& paths);
   /// These files appear in commit().
   io::Writer& reserve_output(const std::string& path, const Shape& shape, const io::StoredType& type,
                              const io::Header& header);

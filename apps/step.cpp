@@ -95,9 +95,10 @@ Setter store_numbers(std::vector<double>& numbers) {
 
 void add_step_command(Options options, const std::shared_ptr<StepCommand>& command) {
   const Place& place = options.place();
+  const char* const own_input = command->own_input();
   if (place.is_first)
     options
-        .add("IN", "FILE", "One array file or many; @FILE stands for those it lists",
+        .add("IN", "FILE", own_input ? own_input : "One array file or many; @FILE stands for those it lists",
              [](const std::string&) {})
         .required();
   command->declare(options);

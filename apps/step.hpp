@@ -121,6 +121,14 @@ class StepCommand {
   /// Whether survey() is to see every input before plan() sees any. It does for joined inputs.
   [[nodiscard]] virtual bool surveys() const { return false; }
   virtual void survey(const ArrayInfo&) {}
+
+  /// For a command that starts a chain from one file that is no array, the help on that file. Its plan() is
+  /// called once and may use the device, so the names of the outputs are checked before.
+  [[nodiscard]] virtual const char* own_input() const { return nullptr; }
+  /// Opens that file, and gives what plan() is to see.
+  virtual ArrayInfo open(Job&, const std::string& /*path*/) { return {}; }
+  /// Those of that plan's Step::more_outputs.
+  [[nodiscard]] virtual std::vector<std::string> side_paths() const { return {}; }
 };
 
 /// Adds the inputs and the common options, and lets the command be part of a chain.

@@ -6,6 +6,7 @@
 
 #include "beam_change.hpp"
 #include "clkit/io/beam.hpp"
+#include "clkit/io/uvfits.hpp"
 #include "clkit/io/wcs.hpp"
 #include "clkit/ops/beam.hpp"
 #include "commands.hpp"
@@ -69,6 +70,13 @@ void describe_beams(Description& description, const io::FileInfo& info) {
       beam_record(size));
 }
 
+void describe_header(Description& description, const io::Header& header) {
+  std::string cards;
+  for (const io::Card& card : header.cards()) cards += card.record() + '\n';
+  description.report.add_line('\n' + cards);
+  description.fields.push_back({"header", cards});
+}
+
 Record describe(Report& report, const io::FileInfo& info, bool with_header) {
   constexpr const char* format_names[] = {"FITS", "npy", "TIFF", "WAV", "FLAC"};
   Description description{report};
@@ -94,12 +102,34 @@ Record describe(Report& report, const io::FileInfo& info, bool with_header) {
     }
   }
 
-  if (with_header) {
-    std::string cards;
-    for (const io::Card& card : info.header.cards()) cards += card.record() + '\n';
-    report.add_line('\n' + cards);
-    description.fields.push_back({"header", cards});
+  if (with_header) describe_header(description, info.header);
+  return description.fields;
+}
+
+Record describe(Report& report, const io::UvfitsInfo& info, bool with_header) {
+  const io::FileInfo& file = info.file;
+  Description description{report};
+  description.add("input", file.path);
+  description.add("format", "UVFITS");
+  description.add("shape", to_string(file.shape), file.shape);
+  description.add("type", file.type.name());
+  description.add("telescope", file.header.text("TELESCOP").value_or(""));
+  description.add("unit", file.header.text("BUNIT").value_or(""));
+  description.add("axes", "row, IF, channel, correlation");
+  std::vector<std::string> names(info.correlations.size());
+  std::ranges::transform(info.correlations, names.begin(), [](auto code) { return io::to_string(code); });
+  description.add("stokes", fmt::format("{}", fmt::join(names, ", ")));
+  description.add(
+      "band", fmt::format("{:.7g} to {:.7g} MHz", info.lowest_frequency / 1e6, info.highest_frequency / 1e6),
+      Record{{"low", info.lowest_frequency}, {"high", info.highest_frequency}, {"unit", std::string("Hz")}});
+  std::vector<Record> sources;
+  for (const io::UvSource& source : info.sources) {
+    report.add_line(
+        fmt::format("{:<12}{} at RA {:.7f}, Dec {:.7f} deg", "source", source.name, source.ra, source.dec));
+    sources.push_back({{"name", source.name}, {"ra", source.ra}, {"dec", source.dec}});
   }
+  description.fields.push_back({"sources", sources});
+  if (with_header) describe_header(description, file.header);
   return description.fields;
 }
 
@@ -114,6 +144,10 @@ struct InfoCommand : FileCommand {
     std::vector<Record> files;
     for (const std::string& path : paths) {
       if (!files.empty()) report.add_line("");
+      if (reading.hdu.empty() && !preview && io::Uvfits::recognises(path)) {
+        files.push_back(describe(report, io::Uvfits(path, reading.scratch_folder).info(), with_header));
+        continue;
+      }
       const auto reader = open(path);
       files.push_back(describe(report, reader->info(), with_header));
       if (preview) write_preview(*reader);
@@ -128,7 +162,7 @@ void declare_command(Options program) {
       program.command("info", "Show a file's shape, type, axes and beam", "info cube.fits --header");
   const auto command = std::make_shared<InfoCommand>();
   options
-      .add("IN", "FILE", "FITS, TIFF, .npy, WAV or FLAC files; @FILE stands for those it lists",
+      .add("IN", "FILE", "FITS, UVFITS, TIFF, .npy, WAV or FLAC files; @FILE stands for those it lists",
            [command](const std::string& word) { command->words.push_back(word); })
       .required()
       .repeatable();

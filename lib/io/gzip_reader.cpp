@@ -88,10 +88,18 @@ class GzipReader final : public Reader {
 }  // namespace
 
 // CFITSIO could inflate a FITS file itself, but only whole and in memory.
-std::unique_ptr<Reader> open_gzip(const std::string& path, const ReadOptions& options) {
-  const ScratchFile scratch(options.scratch_folder);
+void with_inflated(const std::string& path, const std::string& folder,
+                   const std::function<void(InputFile)>& use) {
+  const ScratchFile scratch(folder);
   inflate_into(scratch, path);
-  return std::make_unique<GzipReader>(open_by_content(path, InputFile(scratch.path()), options));
+  use(InputFile(scratch.path()));
+}
+
+std::unique_ptr<Reader> open_gzip(const std::string& path, const ReadOptions& options) {
+  std::unique_ptr<Reader> contents;
+  with_inflated(path, options.scratch_folder,
+                [&](InputFile file) { contents = open_by_content(path, std::move(file), options); });
+  return std::make_unique<GzipReader>(std::move(contents));
 }
 
 }  // namespace clkit::io

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -35,6 +36,10 @@ class InputFile {
   std::array<Index, 3> version_{};  // inode and time of change
   void* mapping_ = nullptr;
 };
+
+/// Inflates a gzipped file in a scratch folder. The result can be opened by its path() only during the call.
+void with_inflated(const std::string& path, const std::string& folder,
+                   const std::function<void(InputFile)>& use);
 
 /// Throws unless an array of this shape has elements and fits in `available` bytes.
 void check_holds(const Shape& shape, int element_bytes, Index available);

@@ -4,7 +4,7 @@ target_compile_options(clkit_io PUBLIC -g -fsanitize=fuzzer-no-link,address,unde
 target_link_options(clkit_io PUBLIC -fsanitize=address,undefined)
 
 add_custom_target(fuzzers)
-foreach(parser any_file beam_text file_list header_cards npy_header table)
+foreach(parser any_file beam_text file_list header_cards npy_header table uvfits)
   add_executable(fuzz_${parser} parsers.cpp)
   target_compile_definitions(fuzz_${parser} PRIVATE CLKIT_FUZZED=${parser})
   target_link_libraries(fuzz_${parser} PRIVATE clkit::io -fsanitize=fuzzer)

@@ -11,6 +11,7 @@
 #include "clkit/io/beam.hpp"
 #include "clkit/io/frames.hpp"
 #include "clkit/io/source_list.hpp"
+#include "clkit/io/uvfits.hpp"
 #include "clkit/io/wcs.hpp"
 
 #ifndef CLKIT_FUZZED
@@ -42,11 +43,26 @@ void use_header(io::Header header, const Shape& shape) {
   io::set_header_beam(header, {1, 1, 0});
 }
 
-void any_file(std::string_view bytes) {
+std::string file_of(std::string_view bytes) {
   static const int descriptor = ::memfd_create("input", 0);
   expect(::ftruncate(descriptor, 0) == 0 &&
          ::pwrite(descriptor, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
-  const auto reader = io::open_reader("/dev/fd/" + std::to_string(descriptor));
+  return "/dev/fd/" + std::to_string(descriptor);
+}
+
+void uvfits(std::string_view bytes) {
+  io::Uvfits file(file_of(bytes));
+  file.choose_source();
+  const Index samples = file.info().samples_per_row;
+  std::vector<double> uvw(3 * samples);
+  std::vector<std::complex<float>> values(samples);
+  std::vector<float> weights(samples);
+  file.read<float>(file.info().rows - 1, std::array{io::Polarisation::i}, uvw, values, weights);
+  for (const float weight : weights) expect(weight >= 0 && std::isfinite(weight));
+}
+
+void any_file(std::string_view bytes) {
+  const auto reader = io::open_reader(file_of(bytes));
   const Index size = element_count(reader->info().shape);
   expect(size > 0);
   const Index count = std::min<Index>(size, 5000);
