@@ -123,6 +123,14 @@ std::vector<Beam> without_blanks(const io::ImageBeams& found) {
   return beams;
 }
 
+Record beam_record(const io::BeamSize& beam) {
+  const double scale = beam.in_pixels ? 1 : 3600;
+  return {{"major", beam.major * scale},
+          {"minor", beam.minor * scale},
+          {"angle", beam.angle},
+          {"unit", std::string(beam.in_pixels ? "px" : "arcsec")}};
+}
+
 double narrowest_width(const Covariance& c) {
   const double variance = (c.xx + c.yy) / 2 - std::hypot((c.xx - c.yy) / 2, c.xy);
   return std::sqrt(8 * std::numbers::ln2 * std::max(variance, 0.0));

@@ -4,6 +4,7 @@
 
 #include "clkit/io/beam.hpp"
 #include "clkit/ops/beam.hpp"
+#include "report.hpp"
 
 namespace clkit::cli {
 
@@ -36,6 +37,9 @@ struct BeamChange {
 
 /// The beams of the planes that have one, in degrees.
 std::vector<Beam> without_blanks(const io::ImageBeams& found);
+
+/// For the JSON report, in arcseconds or pixels.
+Record beam_record(const io::BeamSize& beam);
 
 /// The full width at half maximum along the minor axis.
 double narrowest_width(const Covariance& c);

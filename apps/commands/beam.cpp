@@ -8,12 +8,7 @@ namespace clkit::cli {
 namespace {
 
 void add_size(Record& record, const std::string& name, const std::optional<io::BeamSize>& beam) {
-  if (!beam) return;
-  const double scale = beam->in_pixels ? 1 : 3600;
-  record.push_back({name, Record{{"major", beam->major * scale},
-                                 {"minor", beam->minor * scale},
-                                 {"angle", beam->angle},
-                                 {"unit", std::string(beam->in_pixels ? "px" : "arcsec")}}});
+  if (beam) record.push_back({name, beam_record(*beam)});
 }
 
 Record record_of(const PlaneChange& plane) {

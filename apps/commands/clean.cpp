@@ -1,0 +1,271 @@
+#include <algorithm>
+#include <numeric>
+
+#include "clean_settings.hpp"
+#include "clkit/radio/restore.hpp"
+#include "commands.hpp"
+#include "psf_file.hpp"
+
+namespace clkit::cli {
+namespace {
+
+/// Polarisations are cleaned together, and all other planes, the channels, each on their own.
+class Channels {
+ public:
+  explicit Channels(const ArrayInfo& image) : planes_(element_count(image.planes())) {
+    for (int axis = 0; axis < image.rank() - 2; ++axis) {
+      const std::string type = image.header.text(fmt::format("CTYPE{}", image.rank() - axis)).value_or("");
+      if (type != "STOKES" && type != "Stokes" && type != "stokes") continue;
+      polarisations_ = image.shape[axis];
+      stride_ = Layout::row_major(image.planes()).stride(axis);
+    }
+    if (image.rank() == 3 && !image.header.contains("CTYPE3") && planes_ <= 4) polarisations_ = planes_;
+  }
+
+  [[nodiscard]] Index count() const { return planes_ / polarisations_; }
+  [[nodiscard]] Index polarisations() const { return polarisations_; }
+  [[nodiscard]] Shape planes_of(Index channel) const {
+    Shape planes(polarisations_);
+    for (Index n = 0; n < polarisations_; ++n)
+      planes[n] = (channel / stride_ * polarisations_ + n) * stride_ + channel % stride_;
+    return planes;
+  }
+
+ private:
+  Index planes_;
+  Index polarisations_ = 1;
+  Index stride_ = 1;
+};
+
+/// All that is known before a device is.
+struct CleanJob {
+  ArrayInfo image;
+  Channels channels;
+  PsfFile psf;
+  CleanSettings settings;
+  RestoringBeam beam = {};
+
+  [[nodiscard]] Shape channel_shape() const {
+    return {channels.polarisations(), image.shape.end()[-2], image.shape.back()};
+  }
+  [[nodiscard]] Shape psf_shape() const {
+    return {channels.polarisations(), psf.plane_shape()[0], psf.plane_shape()[1]};
+  }
+  [[nodiscard]] Shape psf_planes(Index channel) const {
+    Shape planes = channels.planes_of(channel);
+    for (Index& plane : planes) plane = psf.plane_for(plane);
+    return planes;
+  }
+};
+
+/// The fit, or for a cube the smallest beam that holds each channel's.
+RestoringBeam choose_beam(const CleanJob& work) {
+  if (work.settings.beam) {
+    return work.image.naming_errors(
+        [&] { return work.settings.restoring_beam<float>({}, {}, work.image.header); });
+  }
+  std::set<Index> planes;
+  for (Index channel = 0; channel < work.channels.count(); ++channel)
+    planes.insert(work.psf_planes(channel)[0]);
+  std::vector<Beam> beams;
+  for (const Index plane : planes) {
+    std::vector<float> values;
+    if (!work.psf.read(plane, values)) continue;
+    const io::BeamSize fit = work.psf.info().naming_errors(
+        [&] { return work.settings.restoring_beam<float>(values, work.psf.plane_shape(), {}).size; });
+    beams.push_back({fit.major, fit.minor, fit.angle});
+  }
+  if (beams.empty()) work.psf.info().refuse("the PSF's first polarisation is blank");
+  return RestoringBeam::of(common_beam(beams).in_pixels(unit_pixels), work.image.header);
+}
+
+double units_in_a_jansky(const ArrayInfo& image) {
+  const std::string unit = image.header.text("BUNIT").value_or("");
+  const std::size_t start = std::min({unit.find("Jy"), unit.find("JY"), unit.find("jy")});
+  const std::string prefix = unit.substr(0, start);
+  if (unit.empty() || start == 0) return 1;
+  if (start != unit.npos && (prefix == "m" || prefix == "u")) return prefix == "m" ? 1e3 : 1e6;
+  image.refuse(fmt::format("its unit is {}, so give --threshold as a plain number in that unit", unit));
+}
+
+/// Whether the noise has been falling with the peak, and so is still the sidelobes of what is left.
+bool is_noise_falling(const std::vector<CleanCycle>& cycles) {
+  const CleanCycle& now = cycles.back();
+  const auto before = std::find_if(cycles.rbegin(), cycles.rend(), [&](const CleanCycle& cycle) {
+    return cycle.first_peak > 1.4 * now.first_peak;
+  });
+  return before != cycles.rend() &&
+         now.noise / before->noise < std::cbrt(now.first_peak / before->first_peak);
+}
+
+// Sidelobes count as noise until their sources are gone, so it is measured again after each cycle.
+void take_components(const CleanSettings& settings, CleanAccount& account,
+                     const std::function<CleanCycle(const CleanLimits&)>& run_cycle) {
+  CleanLimits limits = settings.limits;
+  limits.major_gain = limits.sigmas == 0 ? 1 : 0.5;
+  for (std::vector<CleanCycle> cycles;;) {
+    CleanCycle cycle = cycles.emplace_back(run_cycle(limits));
+    if (cycle.components == 0 && settings.has_automatic_threshold && is_noise_falling(cycles))
+      cycle = run_cycle({.components = limits.components, .sigmas = 3, .major_gain = limits.major_gain});
+    account.add(cycle);
+    limits.components -= cycle.components;
+    if (cycle.components == 0 || cycle.stop == CleanStop::component_limit || limits.sigmas == 0) return;
+  }
+}
+
+template <class T>
+class ChannelCleaner {
+ public:
+  ChannelCleaner(Queue& queue, const CleanJob& work)
+      : work_(work),
+        residual_(queue.context(), work.channel_shape()),
+        model_(queue.context(), work.channel_shape()),
+        restored_(queue.context(), work.channel_shape()),
+        restore_(queue, work.channel_shape(), work.beam.in_pixels) {}
+
+  static stream::Need need(const Context& context, const CleanJob& work) {
+    stream::Need need = stream::measure(context, [&](Queue& queue) {
+      ChannelCleaner cleaner{queue, work};
+      const Array<T> psf{queue.context(), work.psf_shape()};
+      Clean<T>{queue, work.channel_shape(), psf, work.settings.options}.noise(queue, cleaner.residual_);
+    });
+    need.host_bytes += element_count(work.psf_shape()) * Index{sizeof(T)};
+    return need;
+  }
+
+  /// Returns the channel's fields for the report, and its line.
+  std::pair<Record, std::string> run(Queue& queue, Index channel, const Data& from, const Data& to) {
+    const Shape planes = work_.channels.planes_of(channel);
+    const Index pixels = residual_[0].size();
+    for (Index n = 0; n < std::ssize(planes); ++n) {
+      queue.upload_blocks(residual_[n], [&](Index first, std::span<T> values) {
+        from.source<T>()(planes[n] * pixels + first, values);
+      });
+    }
+    queue.upload_blocks(model_, [](Index, std::span<T> values) { std::ranges::fill(values, 0); });
+
+    plan_for(queue, work_.psf_planes(channel));
+    CleanAccount account;
+    if (clean_)
+      work_.image.naming_errors([&] {
+        take_components(work_.settings, account, [&](const CleanLimits& limits) {
+          return (*clean_)(queue, residual_, model_, limits);
+        });
+      });
+    restore_(queue, model_, residual_, restored_);
+
+    const auto save = [&](const View<T>& result, const Data& file) {
+      for (Index n = 0; n < std::ssize(planes) && (file.writer || file.store.write); ++n) {
+        queue.download_blocks(result[n], [&](Index first, std::span<const T> values) {
+          file.sink<T>()(planes[n] * pixels + first, values);
+        });
+      }
+    };
+    save(restored_, to);
+    save(model_, {.writer = to.side_writers.at(0)});
+    save(residual_, {.writer = to.side_writers.at(1)});
+    if (!clean_)
+      return {{{"components", Index{0}}, {"stop", std::string("blank")}}, "not cleaned: its PSF is blank"};
+
+    double flux = 0;
+    queue.download_blocks(model_[0], [&](Index, std::span<const T> values) {
+      flux = std::accumulate(values.begin(), values.end(), flux);
+    });
+    const std::optional<CleanPeak<T>> peak = clean_->find_peak(queue, residual_);
+    if (!peak && work_.channels.count() == 1) work_.image.refuse("no pixel inside the border is finite");
+    const double amplitude = peak ? peak->amplitude : NAN;
+    const double noise = clean_->noise(queue, residual_);
+    is_untouched_ = is_untouched_ && account.components() == 0;
+    return {account.fields(flux, amplitude, noise), account.line(flux, amplitude, noise)};
+  }
+
+  [[nodiscard]] bool is_untouched() const { return is_untouched_; }
+
+ private:
+  void plan_for(Queue& queue, const Shape& psf_planes) {
+    if (std::exchange(psf_planes_, psf_planes) == psf_planes) return;
+    clean_.reset();
+    const Shape shape = work_.psf_shape();
+    std::vector<T> values;
+    values.reserve(element_count(shape));
+    for (const Index plane : psf_planes) {
+      if (work_.psf.read(plane, values)) continue;
+      if (plane == psf_planes[0]) return;
+      // Imagers may leave the PSF of the other polarisations blank, since it is that of the first.
+      const Index pixels = element_count(work_.psf.plane_shape());
+      std::copy_n(values.begin(), pixels, values.end() - pixels);
+    }
+    const View<const T> psf = queue.upload(values, shape);
+    clean_.emplace(queue, residual_.shape(), psf_patch(psf, work_.settings.patch<T>(values, shape)),
+                   work_.settings.options);
+  }
+
+  const CleanJob& work_;
+  Array<T> residual_;
+  Array<T> model_;
+  Array<T> restored_;
+  Restore<T> restore_;
+  Shape psf_planes_;
+  std::optional<Clean<T>> clean_;
+  bool is_untouched_ = true;
+};
+
+template <class T>
+void clean_channels(Job& job, const CleanJob& work, const Data& from, const Data& to) {
+  Queue& queue = job.queue();
+  const stream::Need need = ChannelCleaner<T>::need(queue.context(), work);
+  const std::string shortfall = stream::Limits{job.budget(), queue.device()}.shortfall(need);
+  if (!shortfall.empty()) throw stream::OverBudget("one channel " + shortfall);
+  job.record({.passes = 1, .blocks = work.channels.count(), .peak_bytes = need.bytes()});
+
+  Report& report = job.report();
+  report_beam(report, work.beam);
+  ChannelCleaner<T> cleaner{queue, work};
+  std::vector<Record> records;
+  for (Index channel = 0; channel < work.channels.count(); ++channel) {
+    const auto [fields, line] = cleaner.run(queue, channel, from, to);
+    records.push_back(fields);
+    report.add_line(work.channels.count() > 1 ? fmt::format("channel {}: {}", channel, line) : line);
+  }
+  for (const Field& field : records.size() > 1 ? Record{{"channels", records}} : records[0])
+    report.add(field);
+  if (cleaner.is_untouched() && work.settings.limits.components > 0)
+    report.add_notice(work.image.name, "no peak is above the threshold; a lower --threshold cleans deeper");
+}
+
+class CleanCommand final : public StepCommand {
+  void declare(Options& options) override {
+    options.add("PSF", "FILE", "The dirty beam, on the image's pixels; best twice its size", store(psf_path_))
+        .required();
+    settings_.declare(options, "full");
+  }
+
+  Step plan(Job& job, const ArrayInfo& input) override {
+    if (input.rank() < 2) input.refuse("an image needs two axes, but the shape is " + to_string(input.shape));
+    CleanJob work{input, Channels{input}, PsfFile{job, psf_path_, input}, settings_};
+    input.naming_errors([&] { check_clean(work.channel_shape(), work.psf_shape(), settings_.options); });
+    if (settings_.is_threshold_in_jy) work.settings.limits.threshold *= units_in_a_jansky(input);
+    work.beam = choose_beam(work);
+    const CleanHeaders headers = clean_headers(input.header, work.beam);
+    return {
+        .output = {input.name, input.shape, headers.restored},
+        .more_outputs = {{settings_.model_path, headers.model}, {settings_.residual_path, headers.residual}},
+        .whole = [work, &job](const Data& from, const Data& to) {
+          job.in_precision([&]<class T>(T) { clean_channels<T>(job, work, from, to); });
+        }};
+  }
+
+  std::string psf_path_;
+  CleanSettings settings_;
+};
+
+void declare_command(Options program) {
+  add_step_command(program.command("clean", "Deconvolve a dirty radio image by CLEAN, and restore it",
+                                   "clean dirty.fits psf.fits --threshold 3sigma -o restored.fits"),
+                   std::make_shared<CleanCommand>());
+}
+
+const CommandEntry entry{410, declare_command};
+
+}  // namespace
+}  // namespace clkit::cli

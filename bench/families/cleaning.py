@@ -1,0 +1,114 @@
+"""A fixed number of Högbom components from a dirty image, checked by the residual."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.fft
+import scipy.signal
+from model import Array, Case, Contest, Goal, Runner, Shape, Workload, neighbours_of, rotation
+
+from families.peers import cupy_runner, import_cupy, one_call_peer
+
+GAIN = np.float32(0.1)
+
+
+def array_psf(shape: Shape) -> Array:
+    """Of 20,000 baselines crowded toward the centre: a main lobe of 4 pixels, and sidelobes of 0.5% rms."""
+    size = [scipy.fft.next_fast_len(max(extent, 2048), real=True) for extent in shape]
+    cells = np.rint(np.random.default_rng(1).normal(0, 0.09, (20000, 2)) * size).astype(int) % size
+    weights = np.zeros(size, np.float32)
+    np.add.at(weights, tuple(cells.T), 1)
+    psf = scipy.fft.fft2(weights, workers=-1).real
+    rows, columns = (np.arange(extent) - extent // 2 for extent in shape)
+    return np.asarray(psf[np.ix_(rows, columns)] / psf[0, 0], np.float32)
+
+
+def sky(shape: Shape, is_extended: bool) -> Array:
+    random = np.random.default_rng(0)
+    if is_extended:
+        y, x = np.ogrid[: shape[0], : shape[1]]
+        envelope = np.exp(-((y - shape[0] / 2) ** 2 + (x - shape[1] / 3) ** 2) / (2 * 40**2))
+        return np.asarray(envelope * random.exponential(size=shape), np.float32)
+    image = np.zeros(shape, np.float32)
+    image.flat[random.integers(image.size, size=3000)] = 0.01 * (1 + random.pareto(1.5, 3000))
+    return image
+
+
+class Cleaning(Workload):
+    def __init__(self, shape: Shape, components: int, patch: int | None, is_extended: bool = False) -> None:
+        self.components = components
+        self.psf = array_psf((patch, patch) if patch else (2 * shape[0] - 1, 2 * shape[1] - 1))
+        with scipy.fft.set_workers(-1):
+            dirty = scipy.signal.fftconvolve(sky(shape, is_extended), self.psf, "same")
+        dirty += np.random.default_rng(2).standard_normal(shape, np.float32) * np.float32(1e-3)
+        super().__init__("clean", dirty, shape, {"components": components}, self.psf)
+
+    def subtract(self, residual: Any, model: Any, psf: Any, y: int, x: int) -> slice:
+        """Returns the rows that changed."""
+        top, left = y - psf.shape[0] // 2, x - psf.shape[1] // 2
+        rows = slice(max(top, 0), min(top + psf.shape[0], residual.shape[0]))
+        columns = slice(max(left, 0), min(left + psf.shape[1], residual.shape[1]))
+        part = psf[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        amount = GAIN * residual[y, x]
+        model[y, x] += amount
+        residual[rows, columns] -= amount * part
+        return rows
+
+    def cleaned(self, dirty: Array) -> Array:
+        """Keeps each row's peak, and so searches only the rows that a component changed."""
+        residual, model = dirty.copy(), np.zeros_like(dirty)
+        peaks, rows = np.empty(len(dirty), np.float32), slice(None)
+        for _ in range(self.components):
+            peaks[rows] = np.maximum(residual[rows].max(axis=1), -residual[rows].min(axis=1))
+            y = int(peaks.argmax())
+            rows = self.subtract(residual, model, self.psf, y, int(abs(residual[y]).argmax()))
+        return residual
+
+    def expected(self) -> Array:
+        return self.cleaned(self.data)
+
+
+def cupy_loop(job: Cleaning) -> Runner:
+    cupy = import_cupy()
+    inputs, psf = rotation(job.data, cupy.asarray), cupy.asarray(job.psf)
+    residual, model = cupy.zeros((2, *job.data.shape), np.float32)
+
+    def call() -> None:
+        residual[:] = next(inputs)
+        for _ in range(job.components):
+            # CuPy's argmax over a whole image is several times slower than these two steps.
+            magnitudes = abs(residual)
+            y = int(magnitudes.max(axis=1).argmax())
+            job.subtract(residual, model, psf, y, int(magnitudes[y].argmax()))
+
+    return cupy_runner(call, residual)
+
+
+ON_CPU = Contest({"NumPy": lambda job: one_call_peer(job, job.cleaned)})
+PATCH_ON_GPU = Contest({"CuPy": cupy_loop}, Goal(10), Goal(40))
+
+CASES = (
+    Case(
+        "CLEAN 2000 components, patch 255²",
+        partial(Cleaning, components=2000, patch=255),
+        (4096, 4096),
+        PATCH_ON_GPU,
+        ON_CPU,
+        neighbours_of(4096),
+    ),
+    Case(
+        "CLEAN 2000 components of one extended source, patch 255²",
+        partial(Cleaning, components=2000, patch=255, is_extended=True),
+        (4096, 4096),
+        PATCH_ON_GPU,
+        ON_CPU,
+    ),
+    Case(
+        "CLEAN 500 components, whole PSF",
+        partial(Cleaning, components=500, patch=None),
+        (2048, 2048),
+        Contest({"CuPy": cupy_loop}, Goal(2), Goal(10)),
+        ON_CPU,
+    ),
+)
