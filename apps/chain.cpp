@@ -28,7 +28,7 @@ bool has_folder(const Chain::Link& link) { return is_folder(link.output); }
 
 std::string output_name(const Chain::Link& link, const std::string& input) {
   if (!has_folder(link)) return link.output;
-  fs::path name = fs::path(input).filename();
+  fs::path name = fs::path(input.empty() ? "result" : input).filename();
   while (name.extension() == ".gz" || name.extension() == ".fz") name.replace_extension();
   if (link.command->product() == Product::table) {
     name.replace_extension(".csv");
@@ -84,7 +84,7 @@ std::string list_names(std::span<const std::string> paths) {
   if (paths.size() > most_names)
     return fmt::format(" {} ... {} ({} files)", name(paths.front()), name(paths.back()), paths.size());
   std::string names;
-  for (const std::string& path : paths) names += " " + name(path);
+  for (const std::string& path : paths) names += path.empty() ? "" : " " + name(path);
   return names;
 }
 
@@ -101,7 +101,9 @@ std::vector<std::string> input_names(const std::vector<std::string>& words) {
   return all;
 }
 
-void Chain::set_inputs(const std::vector<std::string>& words) { inputs_ = input_names(words); }
+void Chain::set_inputs(const std::vector<std::string>& words) {
+  inputs_ = words.empty() ? std::vector<std::string>(1) : input_names(words);
+}
 
 void Chain::check_usage() const {
   bool has_many = inputs_.size() > 1;
@@ -147,7 +149,7 @@ std::string Chain::history(std::size_t link, std::span<const std::string> inputs
 }
 
 Chain::Plan Chain::open(const std::string& path) {
-  job_.report().add({"input", path});
+  if (!path.empty()) job_.report().add({"input", path});
   if (links_[0].command->own_input()) return {links_[0].command->open(job_, path), {}};
   io::Reader& reader = job_.open_input(path);
   return {array_info(reader), {&reader}};
@@ -155,6 +157,10 @@ Chain::Plan Chain::open(const std::string& path) {
 
 /// Plans the links up to `end`. With `surveys`, this is the only array that they will see.
 void Chain::extend(Plan& plan, std::size_t end, std::span<const std::string> inputs, bool surveys) {
+  const auto require_one_result = [&](const std::string& path) {
+    if (!path.empty() && inputs.size() < inputs_.size())
+      throw UsageError(path + ": one file cannot take the results of several inputs");
+  };
   for (std::size_t link = plan.first + plan.steps.size(); link < end; ++link) {
     StepCommand& command = *links_[link].command;
     const ArrayInfo& input = plan.result();
@@ -168,9 +174,9 @@ void Chain::extend(Plan& plan, std::size_t end, std::span<const std::string> inp
     step.output.header.add_history(history(link, inputs));
     for (SideOutput& side : step.more_outputs) {
       side.header.add_history(history(link, inputs));
-      if (!side.path.empty() && inputs.size() < inputs_.size())
-        throw UsageError(side.path + ": one file cannot take the results of several inputs");
+      require_one_result(side.path);
     }
+    require_one_result(step.side_table);
     plan.steps.push_back({links_[link].name, std::move(step)});
   }
 }
@@ -193,6 +199,8 @@ void Chain::reserve_outputs(Plan& plan, const std::string& input) {
           job_.reserve_preview(preview_name(link, path), path, step.output.header);
       }
     }
+    if (!step.side_table.empty() && job_.makes_files())
+      result.side_table = &job_.reserve_file(step.side_table);
     for (const SideOutput& side : step.more_outputs) {
       const io::StoredType type = side.is_count ? io::stored_type_of<std::int64_t>() : job_.real_type();
       side_writers.push_back(

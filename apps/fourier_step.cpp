@@ -30,23 +30,28 @@ void BoxLengths::declare(Options& options) {
     PeriodicBox{{1}, {length}}.validate();
     return length;
   };
-  options
-      .add("--box", "L[,L...]", "The length of every side of the box, or of each, in any one unit",
-           store_list(lengths_, to_length))
-      .required();
+  options.add("--box", "L[,L...]",
+              "The length of every side of the box, or of each, in any one unit (default: the card BOXSIZE)",
+              store_list(lengths_, to_length));
 }
 
 PeriodicBox BoxLengths::box_of(Job& job, const ArrayInfo& input) const {
-  PeriodicBox box{input.shape, lengths_};
-  if (lengths_.size() != input.shape.size()) std::erase(box.shape, 1);
+  std::vector<double> lengths = lengths_;
+  if (lengths.empty()) {
+    const std::optional<double> side = input.naming_errors([&] { return input.header.number("BOXSIZE"); });
+    if (!side) throw UsageError(fmt::format("--box is required, since {} has no card BOXSIZE", input.name));
+    lengths = {*side};
+  }
+  PeriodicBox box{input.shape, lengths};
+  if (lengths.size() != input.shape.size()) std::erase(box.shape, 1);
   if (box.shape.empty()) box.shape = {1};
-  if (lengths_.size() == 1) box.lengths.resize(box.shape.size(), lengths_[0]);
+  if (lengths.size() == 1) box.lengths.resize(box.shape.size(), lengths[0]);
   input.naming_errors([&] { box.validate(); });
-  if (lengths_.size() == 1 && box.shape != Shape(box.shape.size(), box.shape[0])) {
+  if (lengths.size() == 1 && box.shape != Shape(box.shape.size(), box.shape[0])) {
     job.report().add_notice(
         input.name,
         fmt::format("every side of shape {} is taken to be {} long; --box also takes a length for each axis",
-                    to_string(box.shape), lengths_[0]));
+                    to_string(box.shape), lengths[0]));
   }
   return box;
 }

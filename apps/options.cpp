@@ -70,6 +70,7 @@ std::vector<CLI::Option*> operands(CLI::App& app) {
 using ChainValues = std::map<std::string, std::string>;
 
 void check_agreement(const CLI::App& command, ChainValues& earlier) {
+  for (const CLI::App* stage : command.get_subcommands()) check_agreement(*stage, earlier);
   for (const CLI::Option* option : command.get_options()) {
     const std::string name = option->get_name();
     if (option->get_group() != common_group || option->empty() || name == "--output" || name == "--preview")
@@ -175,7 +176,10 @@ std::vector<std::string> Options::first_operands() const {
   return words;
 }
 
-std::string Options::name() const { return app_->get_name(); }
+std::string Options::name() const {
+  const CLI::App* parent = app_->get_parent();
+  return (parent && parent->get_parent() ? parent->get_name() + " " : "") + app_->get_name();
+}
 
 std::string Options::settings() const {
   std::string text;

@@ -43,6 +43,8 @@ std::size_t count_shared(Job& job, const Shape& input, std::span<const ReadyStep
 void run_whole(Job& job, const ArrayInfo& info, const ReadyStep& ready, Data input, Data output) {
   const Step& step = ready.step;
   output.side_writers = ready.side_writers;
+  output.side_table = ready.result.side_table;
+  output.file = ready.result.writer;
   const Index total = element_count(info.shape) +
                       (output.writer || output.store.write ? element_count(step.output.shape) : 0);
   const Index element_bytes = (info.is_complex ? job.complex_type() : job.real_type()).bytes;

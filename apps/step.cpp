@@ -96,11 +96,12 @@ Setter store_numbers(std::vector<double>& numbers) {
 void add_step_command(Options options, const std::shared_ptr<StepCommand>& command) {
   const Place& place = options.place();
   const char* const own_input = command->own_input();
-  if (place.is_first)
-    options
-        .add("IN", "FILE", own_input ? own_input : "One array file or many; @FILE stands for those it lists",
-             [](const std::string&) {})
-        .required();
+  if (place.is_first) {
+    Option input = options.add(
+        "IN", "FILE", own_input ? own_input : "One array file or many; @FILE stands for those it lists",
+        [](const std::string&) {});
+    if (!command->can_start_alone()) input.required();
+  }
   command->declare(options);
   if (place.is_first) options.repeat_first_operand();
   const auto output = std::make_shared<std::string>();

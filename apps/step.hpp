@@ -6,6 +6,8 @@
 
 namespace clkit::cli {
 
+struct Data;
+
 /// What is known of an array before its values are.
 struct ArrayInfo {
   std::string name;  ///< For messages.
@@ -14,6 +16,9 @@ struct ArrayInfo {
   bool is_complex = false;
   double count_size = 0;  ///< What one count is worth, if the values still come in whole counts.
   std::vector<io::StoredType> stored_types = {};  ///< Of the files that the values came from.
+  /// An array that travels with this one, for a later command of the chain. It is filled in when its step
+  /// runs.
+  std::shared_ptr<Data> companion = {};
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   /// The axes before the last two.
@@ -41,8 +46,11 @@ struct Data {
   stream::Port store = {};
   io::OutputFile* table = nullptr;           ///< For Product::table, if there is a -o.
   std::function<void(Index)> on_moved = {};  ///< Is told the number of elements, for the progress bar.
-  std::vector<io::Writer*> side_writers =
-      {};  ///< In the output of Step::whole, for Step::more_outputs; or null.
+
+  // In the output of Step::whole. Each may be null.
+  std::vector<io::Writer*> side_writers = {};  ///< For Step::more_outputs.
+  io::OutputFile* side_table = nullptr;        ///< For Step::side_table.
+  io::Writer* file = nullptr;  ///< The step's -o, even if the result goes there by way of `store`.
 
   /// For a pipeline to read.
   [[nodiscard]] stream::Port input_port(Job& job) const;
@@ -89,6 +97,7 @@ struct Step {
   bool in_place = false;
   std::vector<SideInput> more_inputs = {};
   std::vector<SideOutput> more_outputs = {};
+  std::string side_table = {};  ///< The name of a text file that `whole` writes too.
   /// A pass over the input that the blocks depend on.
   std::function<void(const Data& input)> prepare = {};
 
@@ -125,6 +134,8 @@ class StepCommand {
   /// For a command that starts a chain from one file that is no array, the help on that file. Its plan() is
   /// called once and may use the device, so the names of the outputs are checked before.
   [[nodiscard]] virtual const char* own_input() const { return nullptr; }
+  /// Whether that file may be left out. Its name is then empty.
+  [[nodiscard]] virtual bool can_start_alone() const { return false; }
   /// Opens that file, and gives what plan() is to see.
   virtual ArrayInfo open(Job&, const std::string& /*path*/) { return {}; }
   /// Those of that plan's Step::more_outputs.

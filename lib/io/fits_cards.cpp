@@ -6,6 +6,7 @@
 
 #include "beam_table.hpp"
 #include "clkit/error.hpp"
+#include "clkit/io/extension.hpp"
 #include "formats.hpp"
 
 namespace clkit::io {
@@ -23,6 +24,14 @@ bool is_among(const Card& card, std::initializer_list<std::string_view> names) {
 bool is_range_card(const Card& card) {
   return is_among(card, {"DATAMIN", "DATAMAX", "DATAMEAN", "DATAMEDN", "DATARMS", "GOODMIN", "GOODMAX",
                          "GOODMEAN", "IRAF-MIN", "IRAF-MAX"});
+}
+
+void describe_array(Header& header, const Shape& shape, const StoredType& type) {
+  header.set_integer("BITPIX", (type.is_integer() ? 8 : -8) * type.bytes);
+  header.set_integer("NAXIS", std::ssize(shape));
+  for (std::size_t n = 1; n <= shape.size(); ++n) {
+    header.set_integer(fmt::format("NAXIS{}", n), shape[shape.size() - n]);
+  }
 }
 
 }  // namespace
@@ -57,14 +66,10 @@ StoredType fits_storage(const StoredType& type) {
 std::string fits_preamble(const Shape& shape, const StoredType& type, const Header& header) {
   Header first;
   first.set_logical("SIMPLE", true);
-  first.set_integer("BITPIX", (type.is_integer() ? 8 : -8) * type.bytes);
-  first.set_integer("NAXIS", std::ssize(shape));
-  for (std::size_t n = 1; n <= shape.size(); ++n) {
-    first.set_integer(fmt::format("NAXIS{}", n), shape[shape.size() - n]);
-  }
+  describe_array(first, shape, type);
   Header rest = header;
+  if (keeps_beam_table(header, shape) || header.text("EXTEND") == "T") first.set_logical("EXTEND", true);
   if (keeps_beam_table(header, shape)) {
-    first.set_logical("EXTEND", true);
     first.set_logical("CASAMBM", true);  // CASA looks for the table only if it sees this
   } else if (header.beam_table()) {
     erase_beams(rest);
@@ -90,6 +95,27 @@ std::string fits_trailer(const Shape& shape, const StoredType& type, const Heade
   const Index bytes = element_count(shape) * type.bytes;
   const std::string padding(round_up(bytes, fits_block_bytes) - bytes, '\0');
   return keeps_beam_table(header, shape) ? padding + beam_table_hdu(*header.beam_table()) : padding;
+}
+
+Index append_image(Writer& writer, const Shape& shape, const Header& primary, const Header& cards) {
+  const StoredType& type = writer.stored_type();
+  if (output_format(writer.file().path()) != Format::fits || type.is_integer())
+    throw Error(writer.file().path() + ": only a FITS file of floating-point values takes a second image");
+  Header header;
+  header.set_text("XTENSION", "IMAGE");
+  describe_array(header, shape, type);
+  header.set_integer("PCOUNT", 0);
+  header.set_integer("GCOUNT", 1);
+  for (const Card& card : cards.cards()) {
+    if (!is_storage_card(card) && !is_range_card(card)) header.append(card);
+  }
+  const Index bytes = element_count(shape) * type.bytes;
+  const Index start = writer.data_start() + bytes + std::ssize(fits_trailer(shape, type, primary));
+  const std::string blocks = fits_header_blocks(header);
+  const std::string padding = fits_trailer(shape, type, {});
+  writer.file().write_at(start, std::as_bytes(std::span(blocks)));
+  writer.file().write_at(start + std::ssize(blocks) + bytes, std::as_bytes(std::span(padding)));
+  return start + std::ssize(blocks);
 }
 
 }  // namespace clkit::io

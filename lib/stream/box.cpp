@@ -8,10 +8,6 @@
 namespace clkit::stream {
 namespace {
 
-FftJob real_transform(const BoxJob& job, FftDirection direction) {
-  return {job.box.shape, direction, {.norm = FftNorm::forward, .engine = job.engine}, true};
-}
-
 Operation on_spectrum(const PeriodicBox& box, bool in_place, Planner plan) {
   return on_parts({half_spectrum_shape(box.shape), same_axes(box.rank()), std::move(plan), in_place}, true,
                   true);
@@ -39,7 +35,7 @@ Operation fused_filter(const BoxJob& job, Window window, double radius) {
 }
 
 template <class T>
-Operation windowing(const PeriodicBox& box, Window window, double radius, bool in_place) {
+Operation windowing_in(const PeriodicBox& box, Window window, double radius, bool in_place) {
   return on_spectrum(box, in_place, [=](Queue& queue, const Shape&) -> BlockFunction {
     return [radius, multiply = std::make_shared<SpectrumWindow<T>>(queue, box, window)](Queue& on,
                                                                                         const Block& block) {
@@ -91,7 +87,8 @@ Passes filter_passes(const BoxJob& job, Window window, const std::vector<double>
   for (Index number = 0; number < std::ssize(radii); ++number) {
     std::vector<Operations> back =
         transform_stages(real_transform(job, FftDirection::inverse), groups, true, is_double);
-    back[0].insert(back[0].begin(), windowing<T>(job.box, window, radii[number], !spectrum.on_device.buffer));
+    back[0].insert(back[0].begin(),
+                   windowing_in<T>(job.box, window, radii[number], !spectrum.on_device.buffer));
     back[0].insert(back[0].begin(), before_window.begin(), before_window.end());
     add_passes(passes, spectrum, back, windowed, result(number));
   }
@@ -106,6 +103,24 @@ void require_field(const PeriodicBox& box, const Port& input) {
 }
 
 }  // namespace
+
+FftJob real_transform(const BoxJob& job, FftDirection direction) {
+  return {job.box.shape, direction, {.norm = FftNorm::forward, .engine = job.engine}, true};
+}
+
+Operation finite_check(const Shape& box, bool is_double) {
+  return on_spectrum({box, {}}, true, [=](Queue&, const Shape&) -> BlockFunction {
+    return [=](Queue& queue, const Block& block) {
+      if (!is_first(block)) return;
+      is_double ? require_finite_start(queue, block.input<std::complex<double>>())
+                : require_finite_start(queue, block.input<std::complex<float>>());
+    };
+  });
+}
+
+Operation windowing(const PeriodicBox& box, Window window, double radius, bool in_place, bool is_double) {
+  return (is_double ? windowing_in<double> : windowing_in<float>)(box, window, radius, in_place);
+}
 
 Usage filter(Queue& queue, const BoxJob& job, Window window, const std::vector<double>& radii,
              const Port& input, const Port& output, const PipelineOptions& options) {
@@ -141,21 +156,9 @@ Usage filter(Queue& queue, const BoxJob& job, Window window, const std::vector<d
 Usage power_spectrum(Queue& queue, const BoxJob& job, const std::vector<double>& edges, const Port& input,
                      std::vector<PowerBin>& bins, const PipelineOptions& options) {
   require_field(job.box, input);
-  const FftJob forward = real_transform(job, FftDirection::forward);
-  std::vector<Route> routes;
-  for (const AxisGroups& groups : divisions(forward)) {
-    routes.emplace_back([&, groups](const MakeScratch& scratch) {
-      std::vector<Operations> stages = transform_stages(forward, groups, false, options.is_double);
-      stages.back().push_back((options.is_double ? binning<double> : binning<float>)(job.box, edges, bins));
-      Passes passes;
-      add_passes(passes, input, stages,
-                 groups.size() > 1 ? scratch(forward.spectrum_shape(), working_type(true, options.is_double))
-                                   : Port{},
-                 {});
-      return passes;
-    });
-  }
-  return run_first_fitting(queue, routes, options);
+  return fft_between(queue, real_transform(job, FftDirection::forward), input, {},
+                     {(options.is_double ? binning<double> : binning<float>)(job.box, edges, bins)}, {},
+                     options);
 }
 
 }  // namespace clkit::stream

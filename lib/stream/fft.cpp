@@ -118,13 +118,22 @@ Usage fft(Queue& queue, const FftJob& job, const Port& input, const Port& output
     fail("fft: the input has shape {}, but {} is needed", to_string(input.shape), to_string(expected));
   if (job.is_real_inverse() && job.part != ComplexPart::both) fail("fft: a real result has no parts");
   if (job.is_real && is_forward && is_complex(input)) fail("fft: a real transform needs real input");
+  return fft_between(queue, job, input, {}, {}, output, options);
+}
+
+Usage fft_between(Queue& queue, const FftJob& job, const Port& input, const Operations& before,
+                  const Operations& after, const Port& output, const PipelineOptions& options) {
   std::vector<Route> routes;
   for (const AxisGroups& groups : divisions(job)) {
     routes.emplace_back([&, groups](const MakeScratch& scratch) {
+      std::vector<Operations> stages = transform_stages(job, groups, is_complex(input), options.is_double);
+      stages.front().insert(stages.front().begin(), before.begin(), before.end());
+      stages.back().insert(stages.back().end(), after.begin(), after.end());
       Passes passes;
-      add_passes(passes, input, transform_stages(job, groups, is_complex(input), options.is_double),
-                 groups.size() > 1 ? scratch(spectrum, working_type(true, options.is_double)) : Port{},
-                 output);
+      add_passes(
+          passes, input, stages,
+          groups.size() > 1 ? scratch(job.spectrum_shape(), working_type(true, options.is_double)) : Port{},
+          output);
       return passes;
     });
   }
