@@ -1,5 +1,6 @@
 // Forward differences and their negative adjoint. `field` is the first of COMPONENTS views that lie
 // `component_stride` apart, and component c runs along axis AXIS(c) of the views.
+#include "ops/differences.cl"
 #include "ops/sweep.cl"
 
 #define AXIS(component) (AXES >> 2 * (component)&3)
@@ -39,7 +40,7 @@ INLINE void differentiate(CK_VIEW(const real, image), CK_VIEW(real, field), long
       const long x = first + i * sweep.step;
       UNROLLED (c, COMPONENTS) {
         const lane_mask has_next = slots_below(slots_with_successor(image_layout, sweep, x, AXIS(c)));
-        store_slots(has_next ? next[i][c] - here[i] : 0,
+        store_slots(forward_difference(here[i], next[i][c], has_next),
                     field_row + c * component_stride + x * CK_X_STRIDE(field), CK_X_STRIDE(field),
                     sweep.end - x);
       }
@@ -67,8 +68,7 @@ INLINE void diverge(CK_VIEW(real, image), CK_VIEW(const real, field), long compo
     }
     UNROLLED (i, STEPS) {
       const long x = first + i * sweep.step;
-      lane sum = 0;
-      UNROLLED (c, COMPONENTS) sum += here[i][c] - previous[i][c];
+      const lane sum = sum_backward_differences(here[i], previous[i]);
       store_slots(sum, image_row + x * CK_X_STRIDE(image), CK_X_STRIDE(image), sweep.end - x);
     }
   }
