@@ -1,9 +1,8 @@
 #include "clkit/stream/convolution.hpp"
 
 #include "runtime/fail.hpp"
-#include "stream/passes.hpp"
+#include "stream/frame.hpp"
 #include "stream/roll.hpp"
-#include "stream/runs.hpp"
 
 namespace clkit::stream {
 namespace {
@@ -15,20 +14,14 @@ Index centre(const Shape& kernel_shape, const ConvolutionOptions& settings, Inde
   return settings.correlate ? length - 1 - origin : origin;
 }
 
-/// Any mode is `same` on a larger frame. The corners say where that starts in the input and in the result.
-struct Frame {
-  Shape shape;
-  Shape input_corner;
-  Shape output_corner;
-};
-
+/// Any mode is `same` on a larger frame.
 Frame frame_of(const Shape& shape, const Shape& kernel_shape, const ConvolutionOptions& settings) {
-  Frame frame{shape, Shape(shape.size()), Shape(shape.size())};
+  const bool wraps = settings.mode == ConvolutionMode::circular;
+  Frame frame{shape, Shape(shape.size()), Shape(shape.size()), wraps};
   for (Index axis = -std::min(std::ssize(shape), std::ssize(kernel_shape)); axis < 0; ++axis) {
     const Index n = shape.end()[axis];
     const Index k = kernel_shape.end()[axis];
     const Index c = centre(kernel_shape, settings, axis);
-    const bool wraps = settings.mode == ConvolutionMode::circular;
     const bool is_padded = settings.mode != ConvolutionMode::valid || k > n;
     const Index margin = !is_padded ? 0 : wraps ? k - 1 - c : c;
     const Index first_of_full = wraps ? c : settings.mode == ConvolutionMode::full ? 0 : std::min(n, k) - 1;
@@ -37,29 +30,6 @@ Frame frame_of(const Shape& shape, const Shape& kernel_shape, const ConvolutionO
     frame.output_corner.end()[axis] = c - margin - first_of_full;
   }
   return frame;
-}
-
-/// A host array seen through a frame. Beyond the array it wraps, or reads as zero bytes and is not written.
-Port framed(const Port& port, const Shape& corner, const Shape& shape, bool wraps) {
-  const auto in_runs = [=, array = port.shape, size = port.type.bytes](Index position, auto bytes,
-                                                                       auto visit) {
-    for_each_run({.shape = array, .wraps = wraps}, corner, shape, position / size, std::ssize(bytes) / size,
-                 [&](const Run& run) {
-                   visit(run.stored_at != Run::outside, run.stored_at * size,
-                         bytes.subspan(run.skipped * size, run.count * size));
-                 });
-  };
-  const auto read = [=](Index position, std::span<std::byte> to) {
-    in_runs(position, to, [&](bool is_inside, Index at, std::span<std::byte> part) {
-      is_inside ? port.read(at, part) : std::fill(part.begin(), part.end(), std::byte{});
-    });
-  };
-  const auto write = [=](Index position, std::span<const std::byte> from) {
-    in_runs(position, from, [&](bool is_inside, Index at, std::span<const std::byte> part) {
-      if (is_inside) port.write(at, part);
-    });
-  };
-  return {shape, port.type, read, write, port.access};
 }
 
 template <class T>
@@ -113,22 +83,11 @@ Usage convolve(Queue& queue, std::span<const T> kernel, const Shape& kernel_shap
   }};
   const auto in_frame = [&](const MakeScratch& scratch) {
     const Frame frame = frame_of(input.shape, kernel_shape, settings);
-    const bool wraps = settings.mode == ConvolutionMode::circular;
-    const bool pads_wrongly = !wraps && (input.type.zero != 0 || input.type.blank == 0);
-    Passes passes;
-    Port from = input;
-    if (input.on_device.buffer || pads_wrongly) {
-      from = scratch(input.shape, working_type(is_complex(input), options.is_double));
-      passes.push_back({input, {}, from});
-    }
-    const Port to = output.on_device.buffer ? scratch(result, type) : output;
     ConvolutionOptions same = settings;
     same.mode = ConvolutionMode::same;
-    passes.push_back({framed(from, frame.input_corner, frame.shape, wraps),
-                      convolution(frame.shape, is_complex(input), kernel, kernel_shape, same),
-                      framed(to, frame.output_corner, frame.shape, false)});
-    if (output.on_device.buffer) passes.push_back({to, {}, output});
-    return passes;
+    return passes_in_frame(frame, input,
+                           convolution(frame.shape, is_complex(input), kernel, kernel_shape, same), output,
+                           scratch, options.is_double);
   };
   if (settings.mode != ConvolutionMode::same) routes.emplace_back(in_frame);
   // The kernel, and the copies that planning makes of it, one of them complex and in double precision.

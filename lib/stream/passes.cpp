@@ -62,15 +62,19 @@ Usage run_passes(Queue& queue, const Passes& passes, const PipelineOptions& opti
   }
   Pipeline pipeline{queue};
   for (const Pass& pass : passes) {
-    const Usage usage = pipeline.run(pass.input, pass.operations, pass.output, own);
-    total = {total.passes + 1, total.blocks + usage.blocks, std::max(total.peak_bytes, usage.peak_bytes),
-             std::max(total.scratch_file_bytes, usage.scratch_file_bytes)};
+    total = followed_by(total, pipeline.run(pass.input, pass.operations, pass.output, own));
     earlier_bytes += pass.input.bytes();
   }
   return total;
 }
 
 }  // namespace
+
+Usage followed_by(const Usage& first, const Usage& second) {
+  return {first.passes + second.passes, first.blocks + second.blocks,
+          std::max(first.peak_bytes, second.peak_bytes),
+          std::max(first.scratch_file_bytes, second.scratch_file_bytes)};
+}
 
 Operation on_parts(Operation operation, bool from_complex, bool to_complex) {
   if (to_complex) {

@@ -14,6 +14,8 @@ Operation on_parts(Operation operation, bool from_complex, bool to_complex);
 io::StoredType working_type(bool is_complex, bool is_double);
 inline bool is_complex(const Port& port) { return port.type.kind == io::NumberKind::complex; }
 
+Usage followed_by(const Usage& first, const Usage& second);
+
 struct Pass {
   Port input;
   Operations operations;
