@@ -26,16 +26,33 @@ bool is_folder(const std::string& name) {
 
 bool has_folder(const Chain::Link& link) { return is_folder(link.output); }
 
-std::string output_name(const Chain::Link& link, const std::string& input) {
-  if (!has_folder(link)) return link.output;
+/// `given` itself, or for a folder the input's name in it.
+std::string file_name(const std::string& given, const std::string& input, bool is_table) {
+  if (!is_folder(given)) return given;
   fs::path name = fs::path(input.empty() ? "result" : input).filename();
   while (name.extension() == ".gz" || name.extension() == ".fz") name.replace_extension();
-  if (link.command->product() == Product::table) {
+  if (is_table) {
     name.replace_extension(".csv");
   } else if (!has_output_format(name)) {
     name += ".fits";
   }
-  return link.output / name;
+  return given / name;
+}
+
+std::string output_name(const Chain::Link& link, const std::string& input) {
+  return file_name(link.output, input, link.command->product() == Product::table);
+}
+
+std::string result_table_name(const Chain::Link& link, const std::string& input) {
+  return file_name(link.command->result_table(), input, true);
+}
+
+void check_result_table(const Chain::Link& link, bool has_many) {
+  const std::string name = link.command->result_table();
+  if (name.empty() || is_folder(name)) return;
+  if (has_many) throw UsageError(name + ": there are many results, so this must be a folder, such as csv/");
+  if (has_output_format(name))
+    throw UsageError(fmt::format("{}: is the name of an array, and {} writes CSV there", name, link.name));
 }
 
 std::string preview_name(const Chain::Link& link, const std::string& output) {
@@ -120,7 +137,8 @@ void Chain::check_usage() const {
     if (product != Product::array && !is_last)
       throw UsageError(link.name + " gives no array with these options, so no command can follow it");
     if (link.output.empty()) {
-      if (product == Product::array && is_last) throw UsageError("-o FILE is required");
+      if (product == Product::array && is_last && link.command->result_table().empty())
+        throw UsageError("-o FILE is required");
     } else if (product == Product::report) {
       throw UsageError("-o: with these options there is no array to write");
     } else if (has_many && !has_folder(link)) {
@@ -140,6 +158,7 @@ void Chain::check_usage() const {
       }
     }
     check_preview(link, has_many);
+    check_result_table(link, has_many);
   }
 }
 
@@ -199,6 +218,7 @@ void Chain::reserve_outputs(Plan& plan, const std::string& input) {
           job_.reserve_preview(preview_name(link, path), path, step.output.header);
       }
     }
+    if (!link.command->result_table().empty()) step.side_table = result_table_name(link, input);
     if (!step.side_table.empty() && job_.makes_files())
       result.side_table = &job_.reserve_file(step.side_table);
     for (const SideOutput& side : step.more_outputs) {
@@ -229,6 +249,7 @@ void Chain::check_output_names() {
   for (const Link& link : links_) {
     paths.push_back(output_name(link, inputs_[0]));
     paths.push_back(preview_name(link, paths.back()));
+    paths.push_back(result_table_name(link, inputs_[0]));
   }
   std::erase(paths, "");
   job_.check_names(paths);
@@ -244,14 +265,14 @@ void Chain::check_inputs(std::size_t end) {
     extend(plan, end, {&path, 1}, false);
     for (const std::string& read : job_.input_paths()) users[resolved(read)].push_back(&path);
     for (const Link& link : std::span(links_).first(end)) {
-      if (link.output.empty()) continue;
       const auto claim = [&](const std::string& name) {
         const auto [earlier, is_new] = makers.emplace(resolved(name), &path);
         if (!is_new)
           throw UsageError(
               fmt::format("{}: would be the output of both {} and {}", name, *earlier->second, path));
       };
-      claim(output_name(link, path));
+      if (!link.output.empty()) claim(output_name(link, path));
+      if (!link.command->result_table().empty()) claim(result_table_name(link, path));
       if (!link.preview.empty()) claim(preview_name(link, output_name(link, path)));
     }
     reserve_outputs(plan, path);
@@ -389,6 +410,7 @@ void Chain::run() {
     if (!job_.leads()) break;
     if (has_folder(link)) folders.make(link.output);
     if (is_folder(link.preview)) folders.make(link.preview);
+    if (is_folder(link.command->result_table())) folders.make(link.command->result_table());
   }
   const auto joining =
       std::ranges::find_if(links_, [](const Link& link) { return link.command->joins_inputs(); });

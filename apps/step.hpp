@@ -124,6 +124,8 @@ class StepCommand {
   virtual void check_usage() const {}
   /// Under the options given. Anything but an array comes from Step::whole.
   [[nodiscard]] virtual Product product() const { return Product::array; }
+  /// A Step::side_table that is a result in its own right: -o may be left out, and it may name a folder.
+  [[nodiscard]] virtual std::string result_table() const { return {}; }
   [[nodiscard]] virtual bool takes_complex() const { return false; }
   /// Whether many inputs are the frames of one array, and not one job each.
   [[nodiscard]] virtual bool joins_inputs() const { return false; }
