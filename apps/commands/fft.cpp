@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "clkit/io/beam.hpp"
+#include "axis_cards.hpp"
 #include "commands.hpp"
 #include "fourier_step.hpp"
 
@@ -11,39 +11,13 @@ namespace {
 
 using stream::ComplexPart;
 
-/// The cards that still hold when pixels no longer have their places, unit or beam.
-io::Header provenance(io::Header header) {
-  static const std::set<std::string_view> kept{"OBJECT",   "TELESCOP", "INSTRUME", "OBSERVER", "DATE-OBS",
-                                               "MJD-OBS",  "EXPTIME",  "ORIGIN",   "FILTER",   "RESTFRQ",
-                                               "RESTFREQ", "SPECSYS",  "HISTORY",  "COMMENT"};
-  header.erase_if([](const io::Card& card) { return !kept.contains(card.keyword()); });
-  io::erase_beams(header);
-  return header;
-}
-
-/// Copies an axis that stands alone, such as a cube's channels. `n` is its number in FITS.
-void copy_axis(const io::Header& from, io::Header& to, int n) {
-  const auto key = [n](const char* stem) { return fmt::format(fmt::runtime(stem), n); };
-  const std::string type = from.text(key("CTYPE{}")).value_or("");
-  for (const char* sky : {"RA--", "DEC-", "LON-", "LAT-"}) {
-    if (type.empty() || type.find(sky) != std::string::npos) return;
-  }
-  for (const io::Card& card : from.cards()) {
-    for (const char* stem : {"CTYPE{}", "CUNIT{}", "CRVAL{}", "CRPIX{}"}) {
-      if (card.keyword() == key(stem)) to.append(card);
-    }
-  }
-  const double step = from.number(key("CDELT{}")).value_or(1) * from.number(key("PC{0}_{0}")).value_or(1);
-  to.set_number(key("CDELT{}"), from.number(key("CD{0}_{0}")).value_or(step));
-}
-
 io::Header transformed_header(const ArrayInfo& input, const stream::FftJob& job) {
   io::Header header = provenance(input.header);
   for (int axis = input.rank() - 1; axis >= 0; --axis) {
     const int n = input.rank() - axis;
     const bool is_halved = job.is_real && axis == job.options.axes.back();
     if (std::ranges::count(job.options.axes, axis) == 0 || job.shape[axis] == 1) {
-      copy_axis(input.header, header, n);
+      copy_axis(input.header, n, header, n);
     } else if (job.direction == FftDirection::forward && (is_halved || job.is_centred)) {
       header.set_text(fmt::format("CUNIT{}", n), "pixel-1");
       header.set_number(fmt::format("CRVAL{}", n), 0);

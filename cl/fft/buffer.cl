@@ -73,6 +73,6 @@ INLINE int place_of(int n, bool is_spectrum, bool is_half) {
 }
 
 #define SOURCE_VALUES (LENGTH + (SOURCE_FORMAT == HALF))
-#define DEST_VALUES (LENGTH + (DEST_FORMAT == HALF))
+#define DEST_VALUES (LENGTH + DEST_IS_HALF)
 #define SOURCE_PLACE(n) place_of(n, !FORWARD, SOURCE_FORMAT == HALF)
-#define DEST_PLACE(n) place_of(n, !INVERSE, DEST_FORMAT == HALF)
+#define DEST_PLACE(n) place_of(n, !INVERSE, DEST_IS_HALF)

@@ -18,6 +18,13 @@ INLINE void dest_hook(const fft_pass* pass, const cursor* lines, int line, clane
                       int first, int step);
 #endif
 
+// Ends a pass that has a transform. All work-items call it, so it may hold barriers, after the first of which
+// `memory` has room for GROUP_SIZE reals. `*pass->tally` is the work-item's own: 0 plus what other hooks
+// added.
+#if HAS_GROUP_HOOK
+INLINE void group_hook(const fft_pass* pass, local real* memory);
+#endif
+
 // Reals of the destination's buffer: LANES neighbours from `index` on, or only that one, in every lane.
 typedef struct {
   long index;

@@ -102,6 +102,7 @@ typedef struct {
   const hook_scalars* hook;
   global void* hook_buffers[4];
   uint line[4];
+  lane* tally;  // See group_hook().
 } fft_pass;
 
 #define PASS_ARGUMENTS \

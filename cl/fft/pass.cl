@@ -71,8 +71,10 @@ INLINE void run_stage(const fft_pass* pass, progress* at, bool forward, bool inv
   const bool is_outermost = number == 0;
   const bool is_innermost = number == STAGES - 1;
   const bool takes = SOURCE_FORMAT != HALF && (FORWARD ? forward && is_outermost : is_innermost);
-  const bool gives = DEST_FORMAT != HALF && (INVERSE ? inverse && is_outermost : is_innermost);
-  const bool across = gives ? DEST_ACROSS : SOURCE_ACROSS;
+  const bool gives = !DEST_IS_HALF && (INVERSE ? inverse && is_outermost : is_innermost);
+  // The buffer's padding suits work-items that go across, so a pass that transposes turns as soon as it can.
+  const bool has_turned = DEST_IS_HALF && DEST_FORMAT == REAL_PART && !takes;
+  const bool across = gives || has_turned ? DEST_ACROSS : SOURCE_ACROSS;
   const int slot = first_slot(across) + at->own_slot;
   const bool waits = PARTS > 1 && is_outermost;
   const int parts = is_outermost ? 1 : PARTS;
@@ -176,13 +178,17 @@ INLINE void transform_slot(const fft_pass* pass, local clane* buffer, int own, b
     STEP(PARTS > 1, !INVERSE, advance_parts(&at));
   }
   INVERSE_STAGE(0);
-  STEP(DEST_FORMAT == HALF, false, give_half_spectrum(pass, buffer, own));
+  STEP(DEST_IS_HALF, false, give_half_spectrum(pass, buffer, own));
 }
 
 kernel REQUIRE_GROUP_SIZE void fft_lines(PASS_PARAMETERS) {
   local clane buffer[SLOTS * SLOT_PITCH];
   fft_pass pass = {PASS_ARGUMENTS};
   locate_group(&pass, get_group_id(0), SLOTS * LANES, get_group_id(1), get_group_id(2));
+#if HAS_GROUP_HOOK
+  lane tally = 0;
+  pass.tally = &tally;
+#endif
 #if BUFFERED
   if (has_nothing_to_do(&pass)) return;
   fill_buffer(&pass, buffer);
@@ -192,5 +198,8 @@ kernel REQUIRE_GROUP_SIZE void fft_lines(PASS_PARAMETERS) {
   drain_buffer(&pass, buffer);
 #else
   transform_slot(&pass, buffer, 0, has_nothing_to_do(&pass));
+#endif
+#if HAS_GROUP_HOOK
+  group_hook(&pass, (local real*)buffer);
 #endif
 }

@@ -12,3 +12,5 @@
 #include "clkit/ops/power_spectrum.hpp"
 #include "clkit/ops/sigma_clip.hpp"
 #include "clkit/runtime/kernel.hpp"
+#include "clkit/signal/propagation.hpp"
+#include "clkit/signal/spectrogram.hpp"

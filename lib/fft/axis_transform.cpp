@@ -8,8 +8,6 @@
 namespace clkit {
 namespace {
 
-constexpr Index longest_line = Index{1} << 28;
-
 struct Split {
   Shape digits;
   double cost = INFINITY;
@@ -135,12 +133,9 @@ PassSpec AxisTransform::digit_pass(int digit, bool is_first, bool is_last) const
 void AxisTransform::plan_steps(Queue& queue) {
   const int lowest = static_cast<int>(digits_.size()) - 1;
   std::vector<RawView> twiddles(lowest + 1);
-  for (int digit = 0; digit < lowest; ++digit) {
-    const Index rest = span_from(digits_, digit + 1);
-    const UnitRoots root{digits_[digit] * rest};
-    twiddles[digit] = upload_table(queue, spec_.is_double, digits_[digit] * rest,
-                                   [&](Index position) { return root(position / rest * (position % rest)); });
-  }
+  for (int digit = 0; digit < lowest; ++digit)
+    twiddles[digit] =
+        upload_digit_twiddles(queue, spec_.is_double, digits_[digit], span_from(digits_, digit + 1));
   RawView chirps;
   if (is_chirped_) {
     const UnitRoots root{2 * length_};
@@ -155,6 +150,10 @@ void AxisTransform::plan_steps(Queue& queue) {
     pass.forward = is_chirped_ ? step <= lowest : !spec_.inverse;
     pass.inverse = is_chirped_ ? step >= lowest : spec_.inverse;
     if (is_paired_) make_real(pass, length_);
+    if (spec_.gives_real_columns && step == count - 1) {
+      pass.dest.format = is_paired_ ? Format::real_half : Format::real_part;
+      pass.dest.across = true;
+    }
 
     const RawView source_factors = step == 0 ? chirps : step > lowest ? twiddles[digit] : RawView{};
     const RawView dest_factors = step == count - 1 ? chirps : step < lowest ? twiddles[digit] : RawView{};
@@ -178,7 +177,8 @@ Lines AxisTransform::lines_for(const Lines& whole, int digit, bool in_output_ord
   // Work-groups run along whatever is contiguous: the array's inner axes, else the lowest digit of the
   // input, else that of the output.
   if (inner_ > 1) return lines.moved(-count - 1, -2);
-  return digit == count - 1 ? lines.moved(-count, -2) : lines;
+  if (digit < count - 1) return lines;
+  return lines.moved(spec_.gives_real_columns && !is_chirped_ ? -count - 1 : -count, -2);
 }
 
 Lines AxisTransform::scratch_lines(const RawView& scratch, int digit) const {
@@ -227,7 +227,7 @@ void AxisTransform::prepare(Queue& queue, const RawView& scratch) {
 void AxisTransform::plan(const RawView& input, const RawView& output, const RawView& scratch,
                          const Gate& gate, PassLaunches& launches) {
   Lines from = Lines::along(input, spec_.axis);
-  if (!is_paired_) from.extent = length_;
+  if (spec_.is_real && spec_.inverse && !is_paired_) from.extent = length_;
   const Lines to = Lines::along(output, spec_.axis);
   for (Step& step : steps_) {
     const bool is_last = &step == &steps_.back();

@@ -4,6 +4,8 @@
 
 namespace clkit {
 
+inline constexpr Index longest_line = Index{1} << 28;
+
 /// The transform along one axis of an array.
 struct AxisSpec {
   std::string label;
@@ -14,6 +16,9 @@ struct AxisSpec {
   bool inverse = false;
   double scale = 1;
   Hooks hooks = {};
+  /// For a real forward transform along the last axis: only the bins' real parts are stored, and the output
+  /// is contiguous along the axis before the last.
+  bool gives_real_columns = false;
 };
 
 /// Sets a pass's length and formats for real lines of `length` samples: forward to bins
@@ -30,10 +35,14 @@ class AxisTransform {
   /// The shape of the complex array that calls need for intermediate results; empty if none.
   [[nodiscard]] const Shape& scratch_shape() const { return scratch_shape_; }
 
+  /// The positions that hooks are called for.
+  [[nodiscard]] Index padded_length() const { return element_count(digits_); }
+
   /// Call once, before any transform.
   void prepare(Queue& queue, const RawView& scratch);
 
-  /// `input` may be `output`. Each pass goes the other way from the launch before it.
+  /// `input` may be `output`, and is padded with zeros if its lines are short. Each pass goes the other way
+  /// from the launch before it.
   void plan(const RawView& input, const RawView& output, const RawView& scratch, const Gate& gate,
             PassLaunches& launches);
 

@@ -49,11 +49,15 @@ KernelSide kernel_side(const Lines& lines, const Layout& memory, const Layout& p
 }
 
 bool is_real(const PassSide& side) {
-  return side.format == Format::real_part || side.format == Format::pairs;
+  return side.format == Format::real_part || side.format == Format::pairs || side.format == Format::real_half;
 }
 
+bool is_half(const PassSide& side) { return side.format == Format::half || side.format == Format::real_half; }
+
 Defines side_defines(const std::string& prefix, const PassSide& side) {
-  return {{prefix + "_FORMAT", static_cast<Index>(side.format)},
+  return {{prefix + "_FORMAT",
+           static_cast<Index>(side.format == Format::real_half ? Format::real_part : side.format)},
+          {prefix + "_IS_HALF", is_half(side)},
           {prefix + "_ACROSS", side.across},
           {prefix + "_FACTORS", static_cast<Index>(side.factors)},
           {prefix + "_TWINS", static_cast<Index>(side.twins)},
@@ -114,7 +118,7 @@ PassDemand PassSpec::demand() const {
           .lines = lines,
           .values = values,
           .in_twins = in_twins,
-          .needs_whole_line = source.format == Format::half || dest.format == Format::half,
+          .needs_whole_line = is_half(source) || is_half(dest),
           .forward = forward,
           .inverse = inverse};
 }
@@ -149,13 +153,14 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                             {"HAS_SOURCE_HOOK", !spec_.hooks.source.empty()},
                             {"HAS_DEST_HOOK", !spec_.hooks.dest.empty()},
                             {"HAS_REAL_HOOK", !spec_.hooks.reals.empty()},
+                            {"HAS_GROUP_HOOK", !spec_.hooks.group.empty()},
                             {"RESPONSE_AXIS", spec_.response_axis},
                             {"MAX_RADIX", std::ranges::max(shape_.radices)}} +
                     spec_.hooks.defines;
   const auto include = [](std::string_view path) { return fmt::format("#include \"{}\"\n", path); };
   std::string hooks;
   for (const std::string& file :
-       {spec_.hooks.source, spec_.hooks.middle, spec_.hooks.dest, spec_.hooks.reals}) {
+       {spec_.hooks.source, spec_.hooks.middle, spec_.hooks.dest, spec_.hooks.reals, spec_.hooks.group}) {
     if (!file.empty()) hooks += include(file);
   }
   if (spec_.forward && spec_.inverse && spec_.hooks.middle.empty()) {
@@ -240,7 +245,7 @@ PassLaunch Pass::plan_slab(const Lines& source, const Lines& dest, const std::ve
   const auto [outermost, outer, middle, lines] = geometry.count;
   if (std::max(lines, outermost * outer * middle) > INT32_MAX) fail("{}: more than 2^31 lines", spec_.label);
 
-  std::array<double, 9> reals{arguments.scale * (spec_.dest.format == Format::half ? 0.5 : 1), arguments.bias,
+  std::array<double, 9> reals{arguments.scale * (is_half(spec_.dest) ? 0.5 : 1), arguments.bias,
                               arguments.weight_scale, arguments.min_weight};
   std::copy_backward(arguments.parameters.begin(), arguments.parameters.end(), reals.end());
 

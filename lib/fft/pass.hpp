@@ -16,6 +16,7 @@ enum class Format {
   pairs,      ///< Real samples, two to a value.
   half,       ///< Bins 0 ... length of the real line whose other side is `pairs`.
   hermitian,  ///< For reading: bins past the middle are the conjugates of those before it.
+  real_half,  ///< For writing: the real parts of `half`, which a hook has filled.
 };
 
 enum class Factors { none, chirp, twiddles, conjugate_twiddles };
@@ -84,6 +85,8 @@ class Pass {
   /// Stores the spectrum of `source`, times the scale, for the middle hook. Lines that differ only on
   /// axes where `varies` is false share one spectrum.
   void record(Queue& queue, Lines source, const std::vector<bool>& varies, PassArguments arguments);
+
+  [[nodiscard]] const PassShape& shape() const { return shape_; }
 
  private:
   [[nodiscard]] KernelSpec kernel_spec(const Device& device) const;

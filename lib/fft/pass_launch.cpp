@@ -5,7 +5,7 @@
 namespace clkit {
 
 Hooks Hooks::of_pass(bool is_first, bool is_last) const {
-  const Hooks own{is_first ? source : "", "", is_last ? dest : "", is_last ? reals : "", defines};
+  const Hooks own{is_first ? source : "", "", is_last ? dest : "", is_last ? reals : "", "", defines};
   return own.empty() ? Hooks{} : own;
 }
 

@@ -17,6 +17,7 @@ struct Hooks {
   std::string middle = {};  ///< Defines middle_hook(), as cl/fft/multiply_stored.cl does.
   std::string dest = {};    ///< Defines dest_hook().
   std::string reals = {};   ///< Defines real_hook().
+  std::string group = {};   ///< Defines group_hook(), for a single pass that has another hook.
   Defines defines = {};
 
   [[nodiscard]] bool empty() const {

@@ -38,4 +38,10 @@ RawView upload_table(Queue& queue, bool is_double, Index count, const std::funct
   return is_double ? upload_as<double>(queue, count, value) : upload_as<float>(queue, count, value);
 }
 
+RawView upload_digit_twiddles(Queue& queue, bool is_double, Index digit, Index rest) {
+  const UnitRoots root{digit * rest};
+  return upload_table(queue, is_double, digit * rest,
+                      [&](Index position) { return root(position / rest * (position % rest)); });
+}
+
 }  // namespace clkit

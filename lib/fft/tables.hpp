@@ -29,4 +29,7 @@ constexpr Index complex_bytes(bool is_double) { return 2 * real_bytes(is_double)
 /// A complex device array of value(0) ... value(count - 1), each rounded once.
 RawView upload_table(Queue& queue, bool is_double, Index count, const std::function<Exact(Index)>& value);
 
+/// For between two passes of a long line: exp(-2 pi i p l / (digit * rest)) at position p * rest + l.
+RawView upload_digit_twiddles(Queue& queue, bool is_double, Index digit, Index rest);
+
 }  // namespace clkit

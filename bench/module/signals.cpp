@@ -1,0 +1,32 @@
+#include "clkit/signal/propagation.hpp"
+#include "clkit/signal/spectrogram.hpp"
+#include "job.hpp"
+
+namespace clkit::bench {
+namespace {
+
+void plan_spectrogram(Job& job, const Settings& settings) {
+  plan_out_of_place<Spectrogram<float>>(job, SpectrogramOptions{.nfft = settings.values.at("nfft")});
+}
+
+void plan_propagation(Job& job, const Settings& settings) {
+  const auto& values = settings.values;
+  const auto field = as_complex(job.output);
+  auto plan = std::make_shared<Propagation<float>>(job.queue, field.shape(),
+                                                   PropagationOptions{.dt = values.at("dt"),
+                                                                      .dz = values.at("dz"),
+                                                                      .beta = {0, 0, values.at("beta2")},
+                                                                      .gamma = values.at("gamma")});
+  job.enqueue = [&job, plan, field, steps = values.at("steps").get<Index>()](const View<float>& input) {
+    job.queue.record("copy", 2 * input.raw().bytes(), [&](cl_event* event) {
+      return clEnqueueCopyBuffer(job.queue.native(), input.native(), field.native(), 0, 0,
+                                 input.raw().bytes(), 0, nullptr, event);
+    });
+    (*plan)(job.queue, field, steps);
+  };
+}
+
+const Operations operations{{"spectrogram", plan_spectrogram}, {"propagate", plan_propagation}};
+
+}  // namespace
+}  // namespace clkit::bench

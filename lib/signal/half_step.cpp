@@ -1,0 +1,133 @@
+#include "signal/half_step.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "clkit/fft/fft.hpp"
+#include "fft/pass_shape.hpp"
+#include "runtime/fail.hpp"
+
+namespace clkit {
+namespace {
+
+using Factors = std::vector<std::complex<double>>;
+
+constexpr Index longest_pulse = Index{1} << 27;
+
+std::complex<double> factor_of_bin(const PropagationOptions& options, Index bin, Index samples) {
+  const auto signed_bin = static_cast<double>(bin < (samples + 1) / 2 ? bin : bin - samples);
+  const double omega = 2 * std::numbers::pi * signed_bin / (static_cast<double>(samples) * options.dt);
+  double beta = options.sampled_beta.empty() ? 0 : options.sampled_beta[bin];
+  for (Index m = std::ssize(options.beta); m-- > 0;)
+    beta = options.beta[m] + beta * omega / static_cast<double>(m + 1);
+  const double alpha = options.alpha.empty() ? 0 : options.alpha[options.alpha.size() == 1 ? 0 : bin];
+  const std::complex<double> factor = std::exp(std::complex{-alpha / 2, -beta} * (options.dz / 2));
+  if (!std::isfinite(std::norm(factor))) fail("the gain or phase of half a step overflows in bin {}", bin);
+  return factor;
+}
+
+template <class T>
+Factors transformed_as(Queue& queue, const Factors& values, FftDirection direction) {
+  const Shape shape{std::ssize(values)};
+  const auto array = queue.upload(std::vector<std::complex<T>>(values.begin(), values.end()), shape);
+  Fft<T>{queue, shape, direction}(queue, array, array);
+  const std::vector<std::complex<T>> result = queue.download(array);
+  return {result.begin(), result.end()};
+}
+
+/// Chooses by the estimated cost of a round.
+struct DigitSearch {
+  const Device& device;
+  bool is_double;
+  Index pulses;
+  Shape best = {};
+  double least_cost = INFINITY;
+
+  /// Of a pass that goes there and back, or of two that go one way each.
+  [[nodiscard]] double cost(Index digit, Index lines, bool across, Index length, int passes = 1) const {
+    const auto shape = shape_pass(device, {.is_double = is_double,
+                                           .length = digit,
+                                           .across = across,
+                                           .lines = lines,
+                                           .values = pulses * length,
+                                           .inverse = passes == 1});
+    if (!shape) return INFINITY;
+    const double idling = static_cast<double>(round_up(lines, shape->lines())) / static_cast<double>(lines);
+    // Short lines make for more work-groups, and tell otherwise equal splits apart.
+    return passes * shape->cost * idling * (1 + static_cast<double>(digit) / 4096);
+  }
+
+  void offer(Shape digits, double cost_a_value) {
+    const double total = cost_a_value * static_cast<double>(element_count(digits));
+    if (total >= least_cost) return;
+    least_cost = total;
+    best = std::move(digits);
+  }
+
+  void try_length(Index length) {
+    if (!has_factors_up_to(largest_prime_radix(device, is_double), length)) return;
+    for (Index first = 2; first <= std::min<Index>(length / 2, 4096); ++first) {
+      if (length % first != 0) continue;
+      const Index rest = length / first;
+      const double in_time = cost(first, rest, true, length);
+      offer({first, rest}, in_time + cost(rest, first, false, length));
+      for (Index middle = 16; length > 1 << 20 && first >= 64 && middle <= 1024; ++middle) {
+        if (rest % middle != 0 || rest / middle < 64 || rest / middle > 8192) continue;
+        const Index last = rest / middle;
+        offer({first, middle, last},
+              in_time + cost(middle, last, true, length, 2) + cost(last, first * middle, false, length));
+      }
+    }
+  }
+};
+
+void require_finite(const char* name, const std::vector<double>& values) {
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+    fail("{} must be finite", name);
+}
+
+}  // namespace
+
+void PropagationOptions::validate(Index samples) const {
+  if (samples > longest_pulse)
+    fail("a pulse of {} samples is longer than the limit, {}", samples, longest_pulse);
+  if (!std::isnormal(dt) || dt < 0) fail("dt must be positive, not {}", dt);
+  if (!std::isnormal(tolerance) || tolerance < 0) fail("the tolerance must be positive, not {}", tolerance);
+  if (max_iterations < 1) fail("a step needs at least 1 iteration, not {}", max_iterations);
+  if (!beta.empty() && !sampled_beta.empty()) fail("beta is given both as a series and as samples");
+  if (!sampled_beta.empty() && std::ssize(sampled_beta) != samples)
+    fail("the sampled beta has {} values, but a pulse has {} bins", sampled_beta.size(), samples);
+  if (alpha.size() > 1 && std::ssize(alpha) != samples)
+    fail("alpha has {} values, but needs 1, or one for each of the {} bins", alpha.size(), samples);
+  require_finite("dz", {dz});
+  require_finite("gamma", {gamma});
+  require_finite("alpha", alpha);
+  require_finite("beta", beta.empty() ? sampled_beta : beta);
+}
+
+Factors half_step_factors(Queue& queue, const PropagationOptions& options, Index samples, Index length) {
+  Factors factors(samples);
+  for (Index bin = 0; bin < samples; ++bin) factors[bin] = factor_of_bin(options, bin, samples);
+  if (length == samples) return factors;
+
+  // The step is a circular convolution, whose kernel can as well wrap around the longer line. Its errors
+  // recur in every step, so it is worth double precision.
+  const auto transformed = queue.device().has_fp64 ? transformed_as<double> : transformed_as<float>;
+  factors = transformed(queue, factors, FftDirection::inverse);
+  factors.resize(length);
+  std::copy_n(factors.begin() + 1, samples - 1, factors.end() - (samples - 1));
+  return transformed(queue, factors, FftDirection::forward);
+}
+
+Shape split_step_digits(const Device& device, bool is_double, Index pulses, Index samples) {
+  DigitSearch search{device, is_double, pulses};
+  search.try_length(samples);
+  if (!search.best.empty()) return search.best;
+  for (const Index length : fast_lengths(2 * samples - 1, 2 * samples + samples / 2))
+    search.try_length(length);
+  if (search.best.empty()) fail("a pulse of {} samples is too long for {}", samples, device.name);
+  return search.best;
+}
+
+}  // namespace clkit
