@@ -30,7 +30,9 @@ void Filter::set_response(const std::array<double, 5>& parameters, double gain) 
   forget_arguments();
 }
 
-Gate Filter::operator()(Queue& queue, const RawView& input, const RawView& output) {
+Gate Filter::operator()(Queue& queue, const RawView& input, const RawView& output,
+                        const HookArguments& hooks) {
+  hook_arguments_ = hooks;
   ++call_number_;
   for_each_slab({input.layout, output.layout}, spec_.rank(), spec_.rank() + 1,
                 [&](const std::vector<Layout>& slabs) {
@@ -43,7 +45,7 @@ Gate Filter::operator()(Queue& queue, const RawView& input, const RawView& outpu
 void Filter::with_weights(Queue& queue, const std::function<void(const Gate&)>& run) {
   // A number for each part, so that only the parts with gaps pay for their weights.
   if (spec_.interpolates) ++call_number_;
-  run({Run::data, flag_.native(), call_number_});
+  run({Run::data, flag_.native(), call_number_, hook_arguments_});
   if (!spec_.interpolates) return;
   const auto scope = queue.label("if NaN");
   run({Run::weights, flag_.native(), call_number_});

@@ -43,6 +43,8 @@ struct FilterSpec {
   /// Values that are not finite always count as zero. This also reweights the kernel over the others,
   /// and with a response leaves the gaps themselves NaN.
   bool interpolates = false;
+  /// For the input and the output of a fused filter that does not interpolate.
+  Hooks hooks = {};
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
 };
@@ -60,7 +62,7 @@ class Filter {
   void set_response(const std::array<double, 5>& parameters, double gain);
 
   /// Returns the gate that tells later kernels whether the input held gaps, unless it interpolates.
-  Gate operator()(Queue& queue, const RawView& input, const RawView& output);
+  Gate operator()(Queue& queue, const RawView& input, const RawView& output, const HookArguments& hooks = {});
 
  protected:
   Filter(Queue& queue, FilterSpec spec);
@@ -87,6 +89,7 @@ class Filter {
   FilterSpec spec_;
   Array<cl_uint> flag_;
   cl_uint call_number_ = 0;
+  HookArguments hook_arguments_;
 };
 
 std::unique_ptr<Filter> make_staged_filter(Queue& queue, const FilterSpec& spec);

@@ -127,6 +127,7 @@ PassSpec tiled_pass(const FilterSpec& spec, const Tiling& tiling, int place, Ind
   pass.wraps = pass.forward && spec.axes[axis].is_periodic;
   pass.screens_gaps = place == 0 && pass.forward;
   pass.reweights = place == 0 && pass.inverse && spec.interpolates;
+  if (place == 0) pass.hooks = spec.hooks.of_pass(pass.forward, pass.inverse);
   if (is_middle) pass.response = spec.response;
   if (is_middle) pass.response_axis = 3 - spec.rank() + axis;
   if (place == 0 && !spec.is_complex) {

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fft/filter.hpp"
+#include "fft/fused_filter.hpp"
 #include "ops/direct_convolution.hpp"
 #include "ops/gap_spreading.hpp"
+#include "ops/hooked_convolution.hpp"
 #include "runtime/fail.hpp"
 
 namespace clkit {
@@ -128,29 +129,10 @@ bool goes_directly(const Device& device, const FilterSpec& spec, const Convoluti
   return is_direct;
 }
 
-}  // namespace
-
-Shape convolution_shape(const Shape& input, const Shape& kernel, const ConvolutionOptions& options) {
-  const std::vector<AxisGeometry> axes = describe(input, kernel, options);
-  Shape output = input;
-  std::transform(axes.rbegin(), axes.rend(), output.rbegin(),
-                 [](const AxisGeometry& a) { return a.filter.output; });
-  return output;
-}
-
+/// With the kernel on the device, and whether that is to be applied directly.
 template <class T>
-struct Convolution<T>::Plan {
-  Shape input_shape;
-  Shape output_shape;
-  std::unique_ptr<Filter> filter = {};
-  std::optional<GapSpreading> spread_gaps = {};
-  std::optional<DirectConvolution> direct = {};  // In place of the two above.
-};
-
-template <class T>
-Convolution<T>::Convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel,
-                            const Shape& kernel_shape, const ConvolutionOptions& options)
-    : plan_(new Plan{input_shape, convolution_shape(input_shape, kernel_shape, options)}) {
+std::pair<FilterSpec, bool> describe_filter(Queue& queue, const Shape& input_shape, std::span<const T> kernel,
+                                            const Shape& kernel_shape, const ConvolutionOptions& options) {
   if (std::ssize(kernel) != element_count(kernel_shape)) {
     fail("convolve: {} kernel values do not match shape {}", kernel.size(), to_string(kernel_shape));
   }
@@ -184,6 +166,33 @@ Convolution<T>::Convolution(Queue& queue, const Shape& input_shape, std::span<co
   const bool is_direct = goes_directly(queue.device(), spec, options);
   if (is_direct) std::reverse(values.begin(), values.end());
   spec.kernel = queue.upload(values, taps.shape).raw();
+  return {spec, is_direct};
+}
+
+}  // namespace
+
+Shape convolution_shape(const Shape& input, const Shape& kernel, const ConvolutionOptions& options) {
+  const std::vector<AxisGeometry> axes = describe(input, kernel, options);
+  Shape output = input;
+  std::transform(axes.rbegin(), axes.rend(), output.rbegin(),
+                 [](const AxisGeometry& a) { return a.filter.output; });
+  return output;
+}
+
+template <class T>
+struct Convolution<T>::Plan {
+  Shape input_shape;
+  Shape output_shape;
+  std::unique_ptr<Filter> filter = {};
+  std::optional<GapSpreading> spread_gaps = {};
+  std::optional<DirectConvolution> direct = {};  // In place of the two above.
+};
+
+template <class T>
+Convolution<T>::Convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel,
+                            const Shape& kernel_shape, const ConvolutionOptions& options)
+    : plan_(new Plan{input_shape, convolution_shape(input_shape, kernel_shape, options)}) {
+  const auto [spec, is_direct] = describe_filter(queue, input_shape, kernel, kernel_shape, options);
   if (is_direct) {
     plan_->direct.emplace(queue, spec, options.nan);
     return;
@@ -214,6 +223,21 @@ void Convolution<T>::operator()(Queue& queue, const View<const T>& input, const 
   if (plan_->spread_gaps) (*plan_->spread_gaps)(queue, input.raw(), output.raw(), gate);
 }
 
+template <class T>
+std::unique_ptr<Filter> hooked_convolution(Queue& queue, const Shape& input_shape, std::span<const T> kernel,
+                                           const Shape& kernel_shape, const ConvolutionOptions& options,
+                                           const Hooks& hooks) {
+  auto [spec, is_direct] = describe_filter(queue, input_shape, kernel, kernel_shape, options);
+  if (is_direct || spec.interpolates || spec.engine != FftEngine::fused) return nullptr;
+  spec.hooks = hooks;
+  std::optional<Tiling> tiling = choose_tiling(queue.device(), spec);
+  return tiling ? make_fused_filter(queue, spec, *std::move(tiling)) : nullptr;
+}
+
+template std::unique_ptr<Filter> hooked_convolution(Queue&, const Shape&, std::span<const float>,
+                                                    const Shape&, const ConvolutionOptions&, const Hooks&);
+template std::unique_ptr<Filter> hooked_convolution(Queue&, const Shape&, std::span<const double>,
+                                                    const Shape&, const ConvolutionOptions&, const Hooks&);
 template class Convolution<float>;
 template class Convolution<double>;
 template class Convolution<std::complex<float>>;
