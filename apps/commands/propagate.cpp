@@ -10,6 +10,9 @@ namespace {
 constexpr Index largest_field = 16 << 20;
 constexpr Index largest_history = 32 << 20;
 
+// A plan works out its factors on the host, as complex doubles, for a line that may be padded.
+constexpr Index planning_bytes_a_sample = 40;
+
 /// Pulses go through the device in blocks, and each block's history comes back in parts.
 template <class T>
 class PulseBlocks {
@@ -73,7 +76,8 @@ class PulseBlocks {
       stream::Need need = stream::measure(job_.queue().context(), [&](Queue& dry) {
         const Block block{dry, *this};
       });
-      need.host_bytes += job_.queue().staging_bytes(need.largest_buffer_bytes);
+      need.host_bytes +=
+          job_.queue().staging_bytes(need.largest_buffer_bytes) + planning_bytes_a_sample * samples_;
       if (limits.allow(need)) return need;
       const bool cuts_steps = history_ && block_steps_ > (block_pulses_ > 1 ? 8 : 1);
       if (!cuts_steps && block_pulses_ == 1) throw stream::OverBudget("one pulse " + limits.shortfall(need));

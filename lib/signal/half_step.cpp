@@ -28,12 +28,15 @@ std::complex<double> factor_of_bin(const PropagationOptions& options, Index bin,
 }
 
 template <class T>
-Factors transformed_as(Queue& queue, const Factors& values, FftDirection direction) {
-  const Shape shape{std::ssize(values)};
-  const auto array = queue.upload(std::vector<std::complex<T>>(values.begin(), values.end()), shape);
-  Fft<T>{queue, shape, direction}(queue, array, array);
-  const std::vector<std::complex<T>> result = queue.download(array);
-  return {result.begin(), result.end()};
+void transform_as(Queue& queue, Factors& values, FftDirection direction) {
+  const Array<std::complex<T>> array{queue.context(), {std::ssize(values)}};
+  queue.upload_blocks(array, [&](Index first, std::span<std::complex<T>> block) {
+    std::copy_n(values.begin() + first, block.size(), block.begin());
+  });
+  Fft<T>{queue, array.shape(), direction}(queue, array, array);
+  queue.download_blocks(array, [&](Index first, std::span<const std::complex<T>> block) {
+    std::ranges::copy(block, values.begin() + first);
+  });
 }
 
 /// Chooses by the estimated cost of a round.
@@ -108,16 +111,18 @@ void PropagationOptions::validate(Index samples) const {
 
 Factors half_step_factors(Queue& queue, const PropagationOptions& options, Index samples, Index length) {
   Factors factors(samples);
-  for (Index bin = 0; bin < samples; ++bin) factors[bin] = factor_of_bin(options, bin, samples);
+  for (Index bin = 0; bin < samples && !queue.context().is_dry_run(); ++bin)
+    factors[bin] = factor_of_bin(options, bin, samples);
   if (length == samples) return factors;
 
   // The step is a circular convolution, whose kernel can as well wrap around the longer line. Its errors
   // recur in every step, so it is worth double precision.
-  const auto transformed = queue.device().has_fp64 ? transformed_as<double> : transformed_as<float>;
-  factors = transformed(queue, factors, FftDirection::inverse);
+  const auto transform = queue.device().has_fp64 ? transform_as<double> : transform_as<float>;
+  transform(queue, factors, FftDirection::inverse);
   factors.resize(length);
   std::copy_n(factors.begin() + 1, samples - 1, factors.end() - (samples - 1));
-  return transformed(queue, factors, FftDirection::forward);
+  transform(queue, factors, FftDirection::forward);
+  return factors;
 }
 
 Shape split_step_digits(const Device& device, bool is_double, Index pulses, Index samples) {

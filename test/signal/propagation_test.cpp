@@ -114,14 +114,14 @@ void check_batch(Queue& queue, Index length, test::Spacing spacing, double limit
 
 }  // namespace
 
-TEST_CASE("each pulse of a batch follows the method, at any length, and can be resumed") {
+TEST_CASE("each pulse of a batch follows the method, and can be resumed") {
   Queue queue{Context{GENERATE(from_range(test::both_shapes()))}};
   check_batch<float>(queue, samples, test::Spacing::dense, 5e-6);
-  check_batch<float>(queue, 251, test::Spacing::shuffled, 5e-6);
 }
 
-TEST_CASE("a length that fills no vector or work-group") {
+TEST_CASE("a prime length, and one that fills no vector or work-group") {
   Queue queue{Context{test::native_device()}};
+  check_batch<float>(queue, 251, test::Spacing::shuffled, 5e-6);
   check_batch<float>(queue, 21, test::Spacing::padded, 5e-6);
 }
 

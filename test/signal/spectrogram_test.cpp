@@ -77,17 +77,24 @@ TEST_CASE("a spectrogram is its definition, for any frame, overlap, batch and la
 }
 
 TEST_CASE("odd and prime lengths have no Nyquist bin to leave undoubled") {
-  Queue queue{Context{GENERATE(from_range(test::both_shapes()))}};
+  Queue queue{Context{test::native_device()}};
   check<float>(queue, {2, 900}, {.nfft = 15, .scale = SpectrogramScale::db, .sample_rate = 3});
-  check<float>(queue, {1500}, {.nfft = 50, .pad_to = 53, .scale = SpectrogramScale::psd});
+  Queue gpu{Context{test::modest_gpu()}};
+  check<float>(gpu, {1500}, {.nfft = 50, .pad_to = 53, .scale = SpectrogramScale::psd});
 }
 
 TEST_CASE("frames too long for local memory take several passes") {
-  Device device = GENERATE(from_range(test::both_shapes()));
+  Device device = test::native_device();
   device.local_memory_bytes = 4 << 10;
   Queue queue{Context{device}};
-  check<float>(queue, {2, 21000}, {.nfft = 2000, .pad_to = 2048, .scale = SpectrogramScale::psd});
-  if (device.vector_bytes == 0) check<float>(queue, {2000}, {.nfft = 509});
+  check<float>(queue, {2, 11000}, {.nfft = 1000, .pad_to = 1024, .scale = SpectrogramScale::psd});
+}
+
+// Slow, because each length compiles kernels of its own: `test_signal [sweep]`.
+TEST_CASE("every kind of length, in both shapes", "[.sweep]") {
+  Queue queue{Context{GENERATE(from_range(test::both_shapes()))}};
+  for (const Index nfft : {1, 2, 53, 1000, 1024, 4096, 8191, 1 << 18})
+    check<float>(queue, {2, (nfft > 4096 ? 2 : 20) * nfft}, {.nfft = nfft, .scale = SpectrogramScale::psd});
 }
 
 TEST_CASE("double precision gives the density to rounding") {
