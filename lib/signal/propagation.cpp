@@ -228,9 +228,10 @@ struct Propagation<T>::Plan {
       for (Index n = std::min(rounds, most_rounds); n > 0; --n) round(queue, in_time, in_frequency);
       queue.download(device_states, states);
       if (const auto failed = std::ranges::find(states, has_failed, &State::action); failed != states.end()) {
-        const PropagationError error{cause_of_failure(*failed), failed - states.begin()};
+        const std::string cause = cause_of_failure(*failed);
+        const Index pulse = failed - states.begin();
         states.clear();
-        throw error;
+        throw PropagationError{cause, pulse};
       }
       if (tell) tell(earlier_steps + std::ranges::min(states, {}, &State::steps_done).steps_done);
     }
@@ -276,8 +277,8 @@ void Propagation<T>::resume(Queue& queue, const View<std::complex<T>>& field, In
 }
 
 template <class T>
-void Propagation<T>::on_progress(std::function<void(Index)> tell) {
-  plan_->tell = std::move(tell);
+void Propagation<T>::on_progress(const std::function<void(Index)>& tell) {
+  plan_->tell = tell;
 }
 
 CLKIT_INSTANTIATE_PLAN(Propagation);

@@ -84,6 +84,29 @@ def test_any_axis_of_an_array_in_the_middle_of_a_chain(clkit, shape, axis, memor
     )
 
 
+def test_peaks_come_with_their_time_and_frequency(clkit):
+    times = np.arange(16_000) / 8000
+    notes = [(0.4, 1000), (1.6, 2500)]
+    signal = sum(
+        np.exp(-(((times - at) / 0.05) ** 2)) * np.sin(2 * np.pi * pitch * times) for at, pitch in notes
+    )
+    soundfile.write("in.flac", signal / 2, 8000)
+    clkit.run(
+        "spectrogram",
+        "in.flac",
+        "then",
+        "max-filter",
+        "--diamond",
+        5,
+        "--threshold",
+        1,
+        "--peaks",
+        "peaks.csv",
+    )
+    peaks = np.genfromtxt("peaks.csv", delimiter=",", names=True)
+    np.testing.assert_allclose(np.transpose([peaks["time_s"], peaks["freq_Hz"]]), notes)
+
+
 def test_the_preview_has_high_frequencies_at_the_top_in_any_format(clkit):
     wavfile.write("in.wav", 8000, np.sin(2 * np.pi * 3500 / 8000 * np.arange(40_000)).astype(np.float32))
     for output in ("out.npy", "out.fits"):

@@ -54,7 +54,7 @@ class Propagation {
   void resume(Queue& queue, const View<std::complex<T>>& field, Index steps, const View<T>& history = {});
 
   /// Is told the steps since z = 0 that all pulses have done, at each wait.
-  void on_progress(std::function<void(Index)> tell);
+  void on_progress(const std::function<void(Index)>& tell);
 
  private:
   struct Plan;
