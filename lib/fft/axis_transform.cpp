@@ -181,9 +181,10 @@ Lines AxisTransform::lines_for(const Lines& whole, int digit, bool in_output_ord
   return lines.moved(spec_.gives_real_columns && !is_chirped_ ? -count - 1 : -count, -2);
 }
 
-Lines AxisTransform::scratch_lines(const RawView& scratch, int digit) const {
-  Lines lines =
-      lines_for(Lines::along(scratch.with(Layout::row_major(scratch_shape_)), spec_.axis), digit, false);
+Lines AxisTransform::scratch_lines(const RawView& scratch, int digit, const Shape& used) const {
+  Lines whole = Lines::along(scratch.with(Layout::row_major(scratch_shape_)), spec_.axis);
+  for (int axis = 0; axis + 1 < std::ssize(used); ++axis) whole = whole.sliced(axis, 0, used[axis]);
+  Lines lines = lines_for(whole, digit, false);
   // A digit's twiddles are the same whatever the higher digits are.
   for (Index& hop : lines.position.strides) hop = hop >= span_from(digits_, digit) ? 0 : hop;
   return lines;
@@ -228,11 +229,16 @@ void AxisTransform::plan(const RawView& input, const RawView& output, const RawV
                          const Gate& gate, PassLaunches& launches) {
   Lines from = Lines::along(input, spec_.axis);
   if (spec_.is_real && spec_.inverse && !is_paired_) from.extent = length_;
-  const Lines to = Lines::along(output, spec_.axis);
+  plan(from, Lines::along(output, spec_.axis), scratch, gate, launches);
+}
+
+void AxisTransform::plan(const Lines& from, const Lines& to, const RawView& scratch, const Gate& gate,
+                         PassLaunches& launches) {
+  const auto between = [&](int digit) { return scratch_lines(scratch, digit, from.memory.shape); };
   for (Step& step : steps_) {
     const bool is_last = &step == &steps_.back();
-    step.pass.plan(&step == &steps_.front() ? lines_for(from, 0, false) : scratch_lines(scratch, step.digit),
-                   is_last ? lines_for(to, step.digit, !is_chirped_) : scratch_lines(scratch, step.digit),
+    step.pass.plan(&step == &steps_.front() ? lines_for(from, 0, false) : between(step.digit),
+                   is_last ? lines_for(to, step.digit, !is_chirped_) : between(step.digit),
                    {.gate = gate,
                     .scale = is_last && !is_chirped_ ? spec_.scale : 1,
                     .source_factors = step.source_factors.buffer.get(),

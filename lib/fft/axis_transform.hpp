@@ -45,6 +45,9 @@ class AxisTransform {
   /// from the launch before it.
   void plan(const RawView& input, const RawView& output, const RawView& scratch, const Gate& gate,
             PassLaunches& launches);
+  /// The same on windows of lines, of which there may be fewer than in the shape.
+  void plan(const Lines& from, const Lines& to, const RawView& scratch, const Gate& gate,
+            PassLaunches& launches);
 
  private:
   struct Step {
@@ -57,7 +60,8 @@ class AxisTransform {
   [[nodiscard]] PassSpec digit_pass(int digit, bool is_first, bool is_last) const;
   void plan_steps(Queue& queue);
   [[nodiscard]] Lines lines_for(const Lines& whole, int digit, bool in_output_order) const;
-  [[nodiscard]] Lines scratch_lines(const RawView& scratch, int digit) const;
+  /// `used` is the shape of the lines being transformed. Default: all.
+  [[nodiscard]] Lines scratch_lines(const RawView& scratch, int digit, const Shape& used = {}) const;
 
   AxisSpec spec_;
   Index length_;
