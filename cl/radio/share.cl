@@ -1,0 +1,23 @@
+// How kernels share out a list of any length among a fixed number of work-items, and sum over it.
+// lib/radio/sample_list.hpp is the host's side.
+#pragma once
+
+#include "runtime/lanes.cl"
+
+// Work-items take stretches of the list in turn.
+#define FOR_EACH_OWN(i, count)                                                                          \
+  for (long start = get_global_id(0) * STRETCH; start < (count); start += get_global_size(0) * STRETCH) \
+    for (long i = start; i < start + STRETCH && i < (count); ++i)
+
+// Compensated, after Kahan.
+typedef struct {
+  real value;
+  real excess;
+} Sum;
+
+INLINE void add_to(Sum* sum, real term) {
+  const real corrected = term - sum->excess;
+  const real value = sum->value + corrected;
+  sum->excess = (value - sum->value) - corrected;
+  sum->value = value;
+}

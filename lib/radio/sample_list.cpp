@@ -1,0 +1,135 @@
+#include "radio/sample_list.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "runtime/fail.hpp"
+
+namespace clkit::radio {
+namespace {
+
+constexpr Index longest_side = 1 << 15;
+constexpr int widest_default_group = 128;
+
+}  // namespace
+
+void require_polarisations(std::string_view operation, int polarisations) {
+  if (polarisations < 1 || polarisations > 4)
+    fail("{}: there must be 1 to 4 polarisations, not {}", operation, polarisations);
+}
+
+void require_sky(std::string_view operation, const SkyGrid& sky) {
+  if (std::min(sky.height, sky.width) < 1 || std::max(sky.height, sky.width) > longest_side)
+    fail("{}: an image's sides must be 1 to {} pixels, not {} by {}", operation, longest_side, sky.height,
+         sky.width);
+  for (const double pixel : {sky.pixel_l, sky.pixel_m}) {
+    if (!(pixel >= 1e-30 && pixel <= 1))
+      fail("{}: a pixel's size must be positive and at most 1 radian, not {}", operation, pixel);
+  }
+  require_polarisations(operation, sky.polarisations);
+}
+
+Index require_baselines(std::string_view operation, const Baselines& uvw) {
+  if (!uvw) fail("{}: the coordinates are missing", operation);
+  if (uvw.rank() != 2 || uvw.extent(1) != 3)
+    fail("{}: the coordinates must have shape (samples, 3), not {}", operation, to_string(uvw.shape()));
+  return uvw.extent(0);
+}
+
+void require_per_sample(std::string_view operation, std::string_view name, const RawView& view, Index samples,
+                        int polarisations, bool is_optional) {
+  if (view.buffer || !is_optional)
+    require_shape(fmt::format("{}: the array of {}", operation, name), view, {samples, polarisations});
+}
+
+double depth_at(double l, double m) {
+  const double square = std::min(l * l + m * m, 1.);
+  return square / (1 + std::sqrt(1 - square));
+}
+
+void clear(Queue& queue, const RawView& array) {
+  queue.record("clear", array.bytes(), [&](cl_event* event) {
+    const cl_uint zero = 0;
+    return clEnqueueFillBuffer(queue.native(), array.buffer.get(), &zero, sizeof zero, 0, array.bytes(), 0,
+                               nullptr, event);
+  });
+}
+
+Sharing::Sharing(const Device& device)
+    : stretch(device.vector_bytes > 0 ? 4096 : 1),
+      most_items(Index{device.compute_units} * (device.vector_bytes > 0 ? 16 : 8 * widest_default_group)) {}
+
+Launch Sharing::over(Index length, int group_size) const {
+  const Index group = stretch > 1 ? 1 : group_size;
+  const Index items =
+      std::min(round_up(ceil_div(std::max<Index>(length, 1), stretch), group), most_items / group * group);
+  return {.items = {items}, .group = Range{group}};
+}
+
+Launch each_of(const Device& device, Index count, Index rows) {
+  return {.items = {count, rows}, .group = device.vector_bytes > 0 ? std::optional{Range{}} : std::nullopt};
+}
+
+Faults::Faults(Queue& queue) : flags_(queue.context(), {2}) { clear(queue, flags_.raw()); }
+
+void Faults::check(Queue& queue, std::string_view operation, std::string_view out_of_range) {
+  const std::vector<cl_int> flags = queue.download(flags_);
+  if (flags[0] == 0 && flags[1] == 0) return;
+  clear(queue, flags_.raw());
+  fail("{}: {}", operation,
+       flags[0] != 0 ? "a weight is negative; give flagged samples a weight of 0" : out_of_range);
+}
+
+EntrySort::EntrySort(const Context& context, Index capacity, Index most_counts)
+    : entries_(context, {capacity}), spare_(context, {capacity}) {
+  const Device& device = context.device();
+  const bool is_simd = device.vector_bytes > 0;
+  scan_run_ = is_simd ? 1 << 14 : 32;
+  // A group's entries must number less than 2^16.
+  sort_run_ = is_simd ? 1 << 15 : 32;
+  digit_bits_ = is_simd ? 10 : device.local_memory_bytes < 16 << 10 ? 4 : 6;
+  const auto spec = [&](const char* entry) {
+    return KernelSpec{embedded("radio/sort.cl"),
+                      entry,
+                      {{"SCAN_RUN", scan_run_}, {"SORT_RUN", sort_run_}, {"MOST_DIGITS", 1 << digit_bits_}}};
+  };
+  sort_digit_ = {context, is_simd ? 1 : 64, [&](int) { return spec("sort_digit"); }};
+  const int group_size = sort_digit_.group_size();
+  total_runs_ = {context, group_size, [&](int) { return spec("total_runs"); }};
+  scan_runs_ = {context, group_size, [&](int) { return spec("scan_runs"); }};
+
+  starts_ = {context, {ceil_div(capacity, Index{sort_run_} * group_size) << digit_bits_}};
+  for (Index length = std::max(starts_.size(), most_counts); length > scan_run_;) {
+    length = ceil_div(length, scan_run_);
+    run_totals_.emplace_back(context, Shape{length});
+  }
+}
+
+void EntrySort::scan(Queue& queue, cl_mem counts, Index length, std::size_t level) {
+  const Launch runs{.items = {ceil_div(length, scan_run_)}};
+  cl_mem totals = length > scan_run_ ? run_totals_[level].native() : nullptr;
+  if (totals != nullptr) {
+    total_runs_(queue, runs, counts, static_cast<cl_uint>(length), totals);
+    scan(queue, totals, runs.items.x, level + 1);
+  }
+  scan_runs_(queue, runs, counts, static_cast<cl_uint>(length), totals);
+}
+
+void EntrySort::sort(Queue& queue, Index length, Index highest_key) {
+  const auto key_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(highest_key)));
+  const Index groups = ceil_div(length, Index{sort_run_} * sort_digit_.group_size());
+  const Launch launch{.items = {groups * sort_digit_.group_size()}, .bytes = length * Index{sizeof(Entry)}};
+  for (int shift = 0; shift < key_bits;) {
+    const auto bits = static_cast<int>(ceil_div(key_bits - shift, ceil_div(key_bits - shift, digit_bits_)));
+    sort_digit_(queue, launch, entries(), static_cast<cl_uint>(length), shift, 1 << bits, starts_.native(),
+                nullptr);
+    scan(queue, starts_.native(), groups << bits);
+    sort_digit_(queue, launch, entries(), static_cast<cl_uint>(length), shift, 1 << bits, starts_.native(),
+                spare());
+    std::swap(entries_, spare_);
+    shift += bits;
+  }
+}
+
+}  // namespace clkit::radio
