@@ -48,6 +48,20 @@ INLINE lane larger(lane best, lane value) { return best > value || value != valu
 
 SELDOM void gather_extended(lane_values* values, global const real* row, long x, long width, long stride,
                             int edges, real outside) {
+  const long first = locate(x, width, edges);
+  const long last = locate(x + LANES - 1, width, edges);
+  // Most lanes do not straddle an edge.
+  if ((x >= width || x + LANES <= 0) && (edges == CONSTANT || edges == NEAREST)) {
+    values->all = first < 0 ? outside : row[first * stride];
+    return;
+  }
+  if (width >= 2 * LANES && (first | last) >= 0 && abs(last - first) == LANES - 1) {
+    const long step = last > first ? stride : -stride;
+    lane_values gathered;
+    UNROLLED (slot, LANES) gathered.each[slot] = row[first * stride + slot * step];
+    values->all = gathered.all;
+    return;
+  }
   for (int slot = 0; slot < LANES; ++slot) {
     const long column = locate(x + slot, width, edges);
     values->each[slot] = column < 0 ? outside : row[column * stride];

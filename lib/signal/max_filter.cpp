@@ -12,7 +12,6 @@ namespace {
 
 // In offsets that could be looked up instead.
 constexpr int gpu_pass_cost = 8;
-constexpr int cpu_pass_cost = 16;
 constexpr int gpu_group_size = 128;
 constexpr int gpu_group_width = 32;
 constexpr int gpu_rows = 4;
@@ -123,12 +122,19 @@ struct MaxFilter<T>::Plan {
   Plan(Queue& queue, Shape input_shape, const Footprint& footprint, const MaxFilterOptions& settings)
       : shape(std::move(input_shape)), options(settings) {
     const Point centre = as_point(footprint_centre(shape, footprint, options), 0);
-    const Point image = as_point(shape, 1);
-    const int lanes = queue.device().lanes<T>();
+    Point image = as_point(shape, 1);
+    std::vector<MaxPass> all = max_passes(footprint, centre, image, options.edges, gpu_pass_cost);
+    if (image[2] < 32 && std::ranges::max(image) >= 4 * image[2]) {
+      // Short rows leave most lanes idle, so the tables are transposed. The first is a plain copy.
+      swept_axis = image[0] > image[1] ? 0 : 1;
+      all.insert(all.begin(), {{Point{}}});
+      std::swap(image[swept_axis], image[2]);
+      for (MaxPass& pass : all) {
+        for (Point& offset : pass.offsets) std::swap(offset[swept_axis], offset[2]);
+      }
+    }
     build_kernel(queue.context(), image[1]);
-    const std::vector<MaxPass> all =
-        max_passes(footprint, centre, image, options.edges, lanes > 1 ? cpu_pass_cost : gpu_pass_cost);
-    lay_out(queue, all, regions_of(all, image, lanes),
+    lay_out(queue, all, regions_of(all, image, queue.device().lanes<T>()),
             element_count(shape) / (image[0] * image[1] * image[2]));
   }
 
@@ -177,7 +183,11 @@ struct MaxFilter<T>::Plan {
     for (int n = 0; n < 2 && sizes[n] > 0; ++n) tables[n] = {queue.context(), {sizes[n]}};
   }
 
-  void run(Queue& queue, const RawView& input, const RawView& output) {
+  void run(Queue& queue, RawView input, RawView output) {
+    for (Layout* layout : {&input.layout, &output.layout}) {
+      std::swap(layout->shape[1 + swept_axis], layout->shape[3]);
+      std::swap(layout->strides[1 + swept_axis], layout->strides[3]);
+    }
     RawView from = input;
     bool has_result = false;
     for (const Pass& pass : passes) {
@@ -199,6 +209,7 @@ struct MaxFilter<T>::Plan {
 
   Shape shape;
   MaxFilterOptions options;
+  int swept_axis = 2;  ///< Of z, y and x, the one that the kernel sees last.
   RawKernel kernel;
   Index group_rows = 1;
   Index group_columns = 1;

@@ -1,7 +1,5 @@
 #include "clkit/signal/max_filter.hpp"
 
-#include <numeric>
-
 #include "signal/max_passes.hpp"
 #include "support/device.hpp"
 #include "support/numbers.hpp"
@@ -96,8 +94,10 @@ void check_random_cases(const Device& device, int count) {
                                     {from(8, 40), from(130, 300)},
                                     {2, from(1, 3), from(8, 20), from(1, 40)},
                                     {from(1, 1500)},
+                                    {from(40, 150), from(1, 9)},
+                                    {from(30, 70), from(1, 5), from(1, 6)},
                                     {2, 2, from(1, 4), from(1, 9), from(1, 20)}};
-    const Shape& shape = shapes[from(0, 4)];
+    const Shape& shape = shapes[from(0, std::ssize(shapes) - 1)];
     Shape window(from(1, std::min<Index>(3, std::ssize(shape))));
     for (Index& extent : window) extent = from(1, window.size() == 1 ? 400 : window.size() == 2 ? 24 : 7);
     const Index kind = from(0, shape.size() == 1 ? 1 : 3);
