@@ -64,6 +64,16 @@ std::vector<Region> regions_of(const std::vector<MaxPass>& passes, const Point& 
     if (!passes[n].is_result || n + 1 == passes.size()) read = reached;
     read.include(reached);
   }
+  // Until a pass mixes rows, a table's rows beyond the image follow from the others as the input's do.
+  for (const int axis : {0, 1}) {
+    for (std::size_t n = 0; n < passes.size(); ++n) {
+      if (passes[n].is_result) continue;
+      if (std::ranges::any_of(passes[n].offsets, [&](const Point& offset) { return offset[axis] != 0; }))
+        break;
+      regions[n].low[axis] = 0;
+      regions[n].high[axis] = image[axis];
+    }
+  }
   return regions;
 }
 

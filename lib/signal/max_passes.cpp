@@ -103,10 +103,11 @@ class Planner {
     for (Index row = 0; row < depth * height; ++row) {
       if (runs[row] != Run{first.z + row / height, first.y + row % height, first.x, first.length}) return {};
     }
-    Passes passes{{{{first.z, first.y, first.x}}}};
+    Passes passes{{{Point{}}}};
     grow(passes, along_x, 1, first.length);
     grow(passes, {0, 1, 0}, 1, height);
     grow(passes, {1, 0, 0}, 1, depth);
+    passes.back().offsets = sums(passes.back().offsets, {{first.z, first.y, first.x}});
     passes.back().is_result = true;
     return passes;
   }

@@ -19,6 +19,11 @@ constexpr int gpu_image_width = 32;
 constexpr int gpu_volume_levels = 2;
 constexpr int gpu_volume_width = 16;
 constexpr int gpu_volume_height = 16;
+constexpr int cpu_image_levels = 4;
+constexpr int cpu_image_width = 32;
+constexpr int cpu_volume_levels = 2;
+constexpr int cpu_volume_width = 32;
+constexpr int cpu_volume_height = 32;
 constexpr int gpu_lane_bytes = 16;
 constexpr int gpu_items_a_unit = 1024;
 
@@ -35,8 +40,9 @@ struct Tile {
     const bool has_vectors = device.vector_bytes > 0;
     const int lanes = has_vectors ? device.lanes<T>() : gpu_lane_bytes / static_cast<int>(sizeof(T));
     if (rank < 3)
-      return has_vectors ? Tile{2, lanes, 4, 1, 32} : Tile{2, lanes, gpu_image_levels, 1, gpu_image_width};
-    Tile tile = has_vectors ? Tile{3, lanes, 2, 32, 32}
+      return has_vectors ? Tile{2, lanes, cpu_image_levels, 1, cpu_image_width}
+                         : Tile{2, lanes, gpu_image_levels, 1, gpu_image_width};
+    Tile tile = has_vectors ? Tile{3, lanes, cpu_volume_levels, cpu_volume_height, cpu_volume_width}
                             : Tile{3, lanes, gpu_volume_levels, gpu_volume_height, gpu_volume_width};
     const Index cell_bytes = Index{sizeof(T)} * (2 * lanes + 4) * (has_vectors ? 1 : tile.levels);
     while (cell_bytes * tile.height * tile.width > device.local_memory_bytes && tile.height > 8)

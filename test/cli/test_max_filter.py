@@ -3,6 +3,7 @@ import os
 
 import numpy as np
 import pytest
+import soundfile
 from astropy.io import fits
 from astropy.wcs import WCS
 from scipy import ndimage
@@ -141,3 +142,16 @@ def test_many_inputs_get_a_table_each_and_projections_no_columns(clkit):
 )
 def test_bad_input_is_named(clkit, options, cause, status):
     assert cause in clkit.early_refusal("max-filter", noise(9, 9), *options, "-o", "out.npy", status=status)
+
+
+def test_a_spectrograms_peaks_have_seconds_and_hertz(clkit):
+    time = np.arange(24000) / 8000
+    notes = [(0.8, 500), (2.4, 1250), (1.6, 3000)]
+    sound = sum(
+        np.exp(-(((time - at) / 0.05) ** 2)) * np.sin(2 * np.pi * pitch * time) for at, pitch in notes
+    )
+    soundfile.write("song.wav", sound / 2, 8000)
+    search = ["max-filter", "--diamond", 20, "--peaks", "peaks.csv", "--threshold", -60]
+    clkit.run("spectrogram", "song.wav", "--scale", "db", "then", *search)
+    peaks = read_table()
+    np.testing.assert_allclose(np.transpose([peaks["time_s"], peaks["freq_Hz"]]), notes)
