@@ -12,5 +12,7 @@
 #include "clkit/ops/power_spectrum.hpp"
 #include "clkit/ops/sigma_clip.hpp"
 #include "clkit/runtime/kernel.hpp"
+#include "clkit/signal/max_filter.hpp"
 #include "clkit/signal/propagation.hpp"
 #include "clkit/signal/spectrogram.hpp"
+#include "clkit/signal/total_variation.hpp"
