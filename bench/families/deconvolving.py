@@ -52,7 +52,7 @@ class RichardsonLucy(Deconvolution):
     def solved(self, data: Array) -> Array:
         from skimage.restoration import richardson_lucy
 
-        return np.asarray(richardson_lucy(data, self.psf, ITERATIONS, clip=False))  # type: ignore[no-untyped-call]
+        return np.asarray(richardson_lucy(data, self.psf, ITERATIONS, clip=False))
 
 
 class LeastSquares(Deconvolution):

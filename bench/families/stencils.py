@@ -117,7 +117,6 @@ def jax_peer(job: Denoising) -> Runner:
     def primal(image: Any, field: list[Any]) -> Any:
         return image - sum(field[a] - padded(field[a], a, 1, -1) for a in axes)
 
-    @jax.jit
     def denoise(image: Any) -> Any:
         def step(_: int, field: list[Any]) -> list[Any]:
             slopes = [padded(jnp.diff(primal(image, field), axis=a), a, 0, 1) for a in axes]
@@ -128,11 +127,12 @@ def jax_peer(job: Denoising) -> Runner:
             image, jax.lax.fori_loop(1, job.iterations, step, [jnp.zeros_like(image) for _ in axes])
         )
 
+    compiled = jax.jit(denoise)
     inputs = rotation(job.data, jnp.asarray)
     latest: list[Any] = [None]
 
     def call() -> None:
-        latest[0] = denoise(next(inputs))
+        latest[0] = compiled(next(inputs))
 
     return Runner(call, lambda: np.asarray(latest[0]), lambda: latest[0].block_until_ready())
 
