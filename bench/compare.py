@@ -28,46 +28,64 @@ from worker import Missing, Worker
 SHORTEST_SHRUNK_SIDE = 64  # Every kernel fits, and a stack keeps its frames.
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(error) from None
+
+
+def divisor(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="gpu, cpu, an index or part of a name; default: as clkit chooses")
     parser.add_argument("--build", metavar="DIR", help="the build folder; default: CLKIT_BUILD_DIR or build")
-    parser.add_argument("--only", metavar="PATTERN", default="", help="a regular expression for jobs' titles")
+    parser.add_argument("--only", type=pattern, default="", help="a regular expression for jobs' titles")
+    parser.add_argument("--kernels", action="store_true", help="also list each kernel's time")
+    parser.add_argument("--shrink", metavar="N", type=divisor, default=1, help="divide image sides, to test")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_shared_options(parser)
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--no-peers", action="store_true", help="check and time clkit alone")
     peers.add_argument("--all-peers", action="store_true", help="add slower peers, and run all at every size")
     parser.add_argument("--no-neighbours", action="store_true", help="time the main sizes only")
-    parser.add_argument("--kernels", action="store_true", help="list each kernel's share of the copy rate")
-    parser.add_argument("--shrink", metavar="N", type=int, default=1, help="divide image sides by N, to test")
     parser.add_argument("--json", metavar="FILE", type=Path, help="also write all figures here")
-    options = parser.parse_args()
-    if options.shrink < 1:
-        parser.error("--shrink must be at least 1")
-    try:
-        options.only = re.compile(options.only, re.IGNORECASE)
-    except re.error as error:
-        parser.error(f"--only: {error}")
-    return options
+    return parser.parse_args()
+
+
+def select_build_and_device(options: argparse.Namespace) -> None:
+    for variable, value in (("CLKIT_DEVICE", options.device), ("CLKIT_BUILD_DIR", options.build)):
+        if value:
+            os.environ[variable] = value
+
+
+def required(result: Any) -> Any:
+    if isinstance(result, Missing):
+        sys.exit(f"{Path(sys.argv[0]).name}: {result.cause}")
+    return result
+
+
+def shrunk(shape: Shape, factor: int) -> Shape:
+    return tuple(max(extent // factor, min(extent, SHORTEST_SHRUNK_SIDE)) for extent in shape)
 
 
 class Comparison:
     def __init__(self, options: argparse.Namespace, worker: Worker) -> None:
         self.options = options
         self.worker = worker
-        device = self.required(worker.run(native.device))
-        copy_rate = self.required(worker.run(measure.copy_rate, self.shrunk(measure.COPIED_SHAPE)))
+        device = required(worker.run(native.device))
+        copy_rate = required(worker.run(measure.copy_rate, self.shrunk(measure.COPIED_SHAPE)))
         self.results = Results(device, copy_rate)
 
-    @staticmethod
-    def required(result: Any) -> Any:
-        if isinstance(result, Missing):
-            sys.exit(f"compare.py: {result.cause}")
-        return result
-
     def shrunk(self, shape: Shape) -> Shape:
-        return tuple(
-            max(extent // self.options.shrink, min(extent, SHORTEST_SHRUNK_SIDE)) for extent in shape
-        )
+        return shrunk(shape, self.options.shrink)
 
     def run_into(
         self, entries: dict[str, Any], name: str, function: Callable[..., Any], *arguments: object
@@ -88,7 +106,7 @@ class Comparison:
                 self.run_into(row.entries, name, measure.measure, case, row.shape, prepare)
 
     def run_case(self, case: Case) -> None:
-        contest = case.gpu if self.results.device.kind == "gpu" else case.cpu
+        contest = case.contest(self.results.device.kind)
         main = Row(case.name, self.shrunk(case.shape), contest.must, contest.aim, contest.mean_must)
         if not self.options.only.search(main.title()):
             return
@@ -112,9 +130,7 @@ class Comparison:
 
 def main() -> int:
     options = parse_options()
-    for variable, value in (("CLKIT_DEVICE", options.device), ("CLKIT_BUILD_DIR", options.build)):
-        if value:
-            os.environ[variable] = value
+    select_build_and_device(options)
 
     with closing(Worker()) as worker:
         comparison = Comparison(options, worker)

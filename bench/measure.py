@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import native
-from model import Array, Case, Peer, Shape, UnavailableError, Workload, noise
+from model import Array, Case, Peer, Runner, Shape, UnavailableError, Workload, noise
 from timing import batch_seconds, median_ms, warm_up
 
 COPIED_SHAPE = (8192, 16384)
@@ -36,8 +36,8 @@ def _load(case: Case, shape: Shape) -> tuple[Workload, Array]:
     return _current[key]
 
 
-def measure(case: Case, shape: Shape, prepare: Peer) -> Measurement:
-    workload, expected = _load(case, shape)
+def checked_runner(workload: Workload, expected: Array, prepare: Peer) -> tuple[Runner, float]:
+    """Also returns its error."""
     try:
         runner = prepare(workload)
     except ImportError as error:
@@ -46,6 +46,12 @@ def measure(case: Case, shape: Shape, prepare: Peer) -> Measurement:
     error_found = workload.error(runner.result(), expected)
     if not error_found <= workload.tolerance:
         raise DisagreementError(f"differs from the oracle by {error_found:.1e}")
+    return runner, error_found
+
+
+def measure(case: Case, shape: Shape, prepare: Peer) -> Measurement:
+    workload, expected = _load(case, shape)
+    runner, error_found = checked_runner(workload, expected, prepare)
     return Measurement(median_ms(runner), error_found, workload.least_bytes(), runner.detail)
 
 

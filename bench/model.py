@@ -1,8 +1,10 @@
 """What a benchmark is made of: workloads, the runners that compute them, and the targets they are held to."""
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,9 +14,17 @@ Array = NDArray[Any]
 Shape = tuple[int, ...]
 DeviceArray = TypeVar("DeviceArray")
 
+# A process works in one precision.
+PRECISION_VARIABLE = "CLKIT_BENCH_PRECISION"
+IS_DOUBLE = os.environ.get(PRECISION_VARIABLE) == "double"
+REAL: Any = np.float64 if IS_DOUBLE else np.float32
+COMPLEX: Any = np.complex128 if IS_DOUBLE else np.complex64
+
 # Several times the last-level cache of today's GPUs and most CPUs.
 ROTATED_BYTES = 256 << 20
 MOST_COPIES = 64
+
+TO_FILE = ("-o", "result.npy")
 
 CLKIT = "clkit"
 FASTEST_PEER = "fastest peer"
@@ -49,6 +59,10 @@ class Workload:
 
     def expected(self) -> Array:
         raise NotImplementedError
+
+    def command(self) -> Sequence[object]:
+        """The same job for the command line, if it has one. An array stands for a file that holds it."""
+        return ()
 
     def error(self, result: Array, expected: Array) -> float:
         """The largest difference, relative to the largest expected value."""
@@ -92,6 +106,14 @@ class Case:
     cpu: Contest
     neighbours: tuple[Shape, ...] = ()
     fixes_fft_length: bool = False  # If so, a neighbour is held to its own peer, not to the main size.
+    # For survey.py.
+    is_surveyed: bool = True  # Not if another case has the same operation at a larger size.
+    takes_views: bool = True
+    takes_planes: bool = False  # Along one more axis in front.
+    nearest_legal: Callable[[Shape], Shape] = tuple
+
+    def contest(self, device_kind: str) -> Contest:
+        return self.gpu if device_kind == "gpu" else self.cpu
 
 
 def neighbours_of(side: int) -> tuple[Shape, ...]:
@@ -101,6 +123,23 @@ def neighbours_of(side: int) -> tuple[Shape, ...]:
         return tuple(extent * side // 4096 for extent in extents)
 
     return scaled(4000, 4100), (side + 1, side + 1), scaled(1500, 6000)
+
+
+def last_axes(rank: int) -> tuple[int, ...]:
+    return tuple(range(-rank, 0))
+
+
+def at_least(side: int, shape: Shape) -> Shape:
+    """Short extents grow to `side`, and the longest gives way."""
+    grown = [max(extent, side) for extent in shape]
+    longest = grown.index(max(grown))
+    grown[longest] = max(grown[longest] * prod(shape) // prod(grown), side)
+    return tuple(grown)
+
+
+def cube(shape: Shape) -> Shape:
+    """With an even side, and about as many values."""
+    return (max(round(prod(shape) ** (1 / 3) / 2), 2) * 2,) * 3
 
 
 def describe(shape: Shape) -> str:
@@ -113,7 +152,7 @@ def describe(shape: Shape) -> str:
 
 def noise(shape: Shape, seed: int = 0) -> Array:
     """Uniform on [-0.5, 0.5)."""
-    values = np.random.default_rng(seed).random(shape, dtype=np.float32)
+    values = np.random.default_rng(seed).random(shape, dtype=REAL)
     values -= 0.5
     return values
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from model import Array, Runner, UnavailableError, Workload, as_floats, copies_of
+from model import IS_DOUBLE, REAL, Array, Runner, UnavailableError, Workload, as_floats, copies_of
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,11 @@ def build_dir() -> Path:
 
 @cache
 def module() -> ctypes.CDLL:
-    path = build_dir() / "bench" / "libclkit_bench.so"
+    path = build_dir() / "bench" / f"libclkit_bench{'_double' * IS_DOUBLE}.so"
     if not path.exists():
-        raise FileNotFoundError(f"{path} is missing: build with -DCLKIT_BUILD_BENCH=ON")
+        raise FileNotFoundError(
+            f"{path} is missing: build the target {path.stem[3:]}, with -DCLKIT_BUILD_BENCH=ON"
+        )
     loaded = ctypes.CDLL(str(path))
     loaded.bench_error.restype = c_char_p
     loaded.bench_release.argtypes = [c_void_p]
@@ -59,14 +61,14 @@ def device() -> Device:
     return Device(**json.loads(module().bench_device()))
 
 
-def runner(workload: Workload, profile: bool = False) -> Runner:
+def runner(workload: Workload, profile: bool = False, is_strided: bool = False) -> Runner:
     library = module()
     if workload.operation not in json.loads(library.bench_operations()):
         raise UnavailableError(f"the benchmark module was built without {workload.operation}")
-    data = np.ascontiguousarray(as_floats(workload.data), np.float32)
+    data = np.ascontiguousarray(as_floats(workload.data), REAL)
     output = np.empty(workload.output_shape, workload.data.dtype)
     output_floats = as_floats(output)
-    operand = None if workload.operand is None else np.ascontiguousarray(workload.operand, np.float32)
+    operand = None if workload.operand is None else np.ascontiguousarray(workload.operand, REAL)
     request = {
         "operation": workload.operation,
         "settings": workload.settings,
@@ -75,6 +77,7 @@ def runner(workload: Workload, profile: bool = False) -> Runner:
         "operand_shape": () if operand is None else operand.shape,
         "copies": copies_of(data),
         "profile": profile,
+        "padded_axis": (-2 if np.iscomplexobj(workload.data) else -1) if is_strided else 0,
     }
     job = library.bench_prepare(
         json.dumps(request).encode(), data.ctypes.data, None if operand is None else operand.ctypes.data

@@ -1,10 +1,23 @@
 """Periodic boxes of one unit a sample: a top-hat filter, and the power spectrum in bins of one shell."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy.fft
-from model import Array, Case, Contest, Runner, Shape, Workload, noise, rotation
+from model import (
+    REAL,
+    TO_FILE,
+    Array,
+    Case,
+    Contest,
+    Runner,
+    Shape,
+    Workload,
+    cube,
+    noise,
+    rotation,
+)
 
 from families.filtering import plan_cufft
 from families.peers import import_cupy, one_call_peer
@@ -16,6 +29,10 @@ def wavenumbers(shape: Shape) -> Array:
     """|k| on the half spectrum."""
     axes = [*map(np.fft.fftfreq, shape[:-1]), np.fft.rfftfreq(shape[-1])]
     return np.asarray(2 * np.pi * np.sqrt(sum(axis**2 for axis in np.ix_(*axes))))
+
+
+def lengths(box: Array) -> str:
+    return ",".join(map(str, box.shape))
 
 
 class TopHat(Workload):
@@ -34,6 +51,19 @@ class TopHat(Workload):
     def expected(self) -> Array:
         return self.filtered(self.data.astype(np.float64), self.window())
 
+    def command(self) -> Sequence[object]:
+        return (
+            "filter",
+            self.data,
+            "--window",
+            "tophat",
+            "--radius",
+            RADIUS,
+            "--box",
+            lengths(self.data),
+            *TO_FILE,
+        )
+
 
 class Power(Workload):
     """For a cube with an even side. Peers know each mode's bin and weight beforehand."""
@@ -47,7 +77,7 @@ class Power(Workload):
         weights = np.full(bins.shape, 2.0)
         weights[..., [0, -1]] = 1
         weights /= np.bincount(bins.ravel(), weights.ravel())[bins] * self.data.size
-        return bins.ravel(), weights.ravel().astype(np.float32)
+        return bins.ravel(), weights.ravel().astype(REAL)
 
     def binned(self, xp: Any, spectrum: Any, bins: Any, weights: Any) -> Any:
         return xp.bincount(bins, abs(spectrum.ravel()) ** 2 * weights)[1 : self.output_shape[0] + 1]
@@ -56,9 +86,12 @@ class Power(Workload):
         spectrum = scipy.fft.rfftn(self.data.astype(np.float64), workers=-1)
         return np.asarray(self.binned(np, spectrum, *self.bins_and_weights()))
 
+    def command(self) -> Sequence[object]:
+        return "power-spectrum", self.data, "--box", lengths(self.data)
+
 
 def cufft_filter(job: TopHat) -> Runner:
-    return plan_cufft(job.data, (job.window() / job.data.size).astype(np.float32))
+    return plan_cufft(job.data, (job.window() / job.data.size).astype(REAL))
 
 
 def cupy_power(job: Power) -> Runner:
@@ -72,7 +105,7 @@ def cupy_power(job: Power) -> Runner:
 
 
 def scipy_filter(job: TopHat) -> Runner:
-    window = job.window().astype(np.float32)
+    window = job.window().astype(REAL)
     return one_call_peer(job, lambda field: job.filtered(field, window))
 
 
@@ -85,5 +118,12 @@ CASES = (
     Case(
         "Box filter", TopHat, (256,) * 3, Contest({"cuFFT": cufft_filter}), Contest({"SciPy": scipy_filter})
     ),
-    Case("Power spectrum", Power, (256,) * 3, Contest({"CuPy": cupy_power}), Contest({"SciPy": scipy_power})),
+    Case(
+        "Power spectrum",
+        Power,
+        (256,) * 3,
+        Contest({"CuPy": cupy_power}),
+        Contest({"SciPy": scipy_power}),
+        nearest_legal=cube,
+    ),
 )

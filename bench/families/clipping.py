@@ -1,13 +1,15 @@
 """Sigma clipping and medians. A result is the mean or median, stacked with the standard deviation."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
 from typing import Any
 
 import numpy as np
 from model import (
+    REAL,
+    TO_FILE,
     Array,
     Case,
     Contest,
@@ -57,6 +59,7 @@ def clip(library: Any, values: Any, axis: int, median: Median | None = None) -> 
 
 class Clipping(Workload):
     def __init__(self, data: Array, axis: int, by_mad: bool = False) -> None:
+        axis %= data.ndim
         lanes_shape = data.shape[:axis] + data.shape[axis + 1 :]
         settings = {"axis": axis, "by_mad": by_mad}
         super().__init__("sigma-clip", data, (2, *lanes_shape), settings, tolerance=1e-4)
@@ -79,6 +82,10 @@ class Clipping(Workload):
         errors = np.abs(result.reshape(2, -1)[:, self.sample] / expected - 1)
         return float(np.quantile(errors.max(axis=0), 0.99, method="lower"))
 
+    def command(self) -> Sequence[object]:
+        robust = ("--center", "median", "--spread", "mad") if self.by_mad else ()
+        return "sigma-clip", self.data, "--axis", self.axis, *robust, *TO_FILE
+
 
 class ImageMedian(Workload):
     """clkit also gives the standard deviation, which the peers need not."""
@@ -100,7 +107,7 @@ def one_in_a_hundred(random: np.random.Generator, data: Array) -> Array:
 def heavy_tailed(shape: Shape, axis: int) -> Clipping:
     """exp(20 U²) spans nine decades, so every pass removes something."""
     random = np.random.default_rng(0)
-    data = np.exp(20 * random.random(shape, dtype=np.float32) ** 2)
+    data = np.exp(20 * random.random(shape, dtype=REAL) ** 2)
     data.reshape(-1)[one_in_a_hundred(random, data)] = np.nan
     return Clipping(data, axis)
 
@@ -111,7 +118,7 @@ def heavy_tailed_lane(shape: Shape) -> Clipping:
 
 def frames_with_outliers(shape: Shape, by_mad: bool = False) -> Clipping:
     random = np.random.default_rng(0)
-    data = random.standard_normal(shape, dtype=np.float32)
+    data = random.standard_normal(shape, dtype=REAL)
     data += 100
     hits = one_in_a_hundred(random, data)
     data.reshape(-1)[hits] += random.uniform(10, 100, hits.size)
@@ -140,7 +147,7 @@ def astropy_peer(job: Clipping) -> Runner:
         values = next(inputs)
         kept = ~find_outliers(values, axis=job.axis, copy=False).mask
         # Twice as fast as numpy.mean and numpy.std with a mask.
-        count = kept.sum(job.axis, np.float32, keepdims=True)
+        count = kept.sum(job.axis, REAL, keepdims=True)
         residuals = np.where(kept, values, 0)
         mean = residuals.sum(job.axis, keepdims=True) / count
         residuals -= mean
@@ -192,10 +199,10 @@ def pyfai_peer(job: Clipping) -> Runner:
     import pyopencl.array
     from pyFAI.opencl.sort import Separator
 
-    height, width = job.data.shape
     length = job.data.shape[job.axis]
-    if length & (length - 1):
-        raise UnavailableError("pyFAI needs lanes whose length is a power of two")
+    if job.data.ndim > 2 or length & (length - 1):
+        raise UnavailableError("pyFAI needs one image, and lanes whose length is a power of two")
+    height, width = job.data.shape
     separator = Separator(height, width, ctx=opencl_context())
     queue, name = separator.queue, ("sigma_clip_vertical", "sigma_clip_horizontal")[job.axis]
     moments = getattr(separator, name)(job.data, SIGMA, SIGMA, PASSES)
@@ -216,11 +223,13 @@ def pyfai_peer(job: Clipping) -> Runner:
 def image_case(lanes: str, side: int, must: float, aim: float) -> Case:
     return Case(
         f"Sigma clip of {lanes}",
-        partial(heavy_tailed, axis=("columns", "rows").index(lanes)),
+        partial(heavy_tailed, axis=("columns", "rows").index(lanes) - 2),
         (side, side),
         gpu=Contest({"torch.compile": torch_peer, "pyFAI": pyfai_peer}, Goal(must), Goal(aim)),
         cpu=Contest({"astropy": astropy_peer, "NumPy": numpy_peer}, extra_peers={"pyFAI": pyfai_peer}),
         neighbours=neighbours_of(side),
+        is_surveyed=side == 4096,
+        takes_planes=True,
     )
 
 

@@ -14,6 +14,8 @@ import native
 import numpy as np
 import scipy.fft
 from model import (
+    COMPLEX,
+    REAL,
     Array,
     Case,
     Contest,
@@ -22,7 +24,9 @@ from model import (
     Shape,
     UnavailableError,
     Workload,
+    at_least,
     describe,
+    last_axes,
     neighbours_of,
     noise,
     rotation,
@@ -58,7 +62,7 @@ def fast_lengths(least: int) -> list[int]:
 
 def transform_shapes(job: Filter) -> list[Shape]:
     least = job.least_shape()
-    return [least] if least == job.output_shape else list(zip(*map(fast_lengths, least), strict=False))
+    return [least] if least == job.plane_shape() else list(zip(*map(fast_lengths, least), strict=False))
 
 
 def ranked(shapes: list[Shape], cost: Callable[[Shape], float]) -> list[Shape]:
@@ -69,16 +73,16 @@ def half_spectrum_shape(shape: Shape) -> Shape:
     return (*shape[:-1], shape[-1] // 2 + 1)
 
 
-def trial_ms(planner: Planner, shape: Shape) -> float:
-    runner = planner(noise(shape), np.ones(half_spectrum_shape(shape), np.complex64))
+def trial_ms(planner: Planner, planes: Shape, shape: Shape) -> float:
+    runner = planner(noise((*planes, *shape)), np.ones(half_spectrum_shape(shape), COMPLEX))
     batch_seconds(runner, 1)
     return median_ms(runner, FEWEST_BATCHES)
 
 
 def at_best_shape(job: Filter, planner: Planner, shapes: list[Shape]) -> Runner:
-    shape = ranked(shapes, partial(trial_ms, planner))[0]
+    shape = ranked(shapes, partial(trial_ms, planner, job.output_shape[: -job.rank]))[0]
     runner = planner(padded_to(job.data, shape), job.stored_spectrum(shape, 1 / prod(shape)))
-    detail = "" if shape == job.output_shape else describe(shape)
+    detail = "" if shape == job.plane_shape() else describe(shape)
     return replace(runner, result=lambda: job.crop(runner.result()), detail=detail)
 
 
@@ -88,9 +92,9 @@ def plan_cufft(image: Array, spectrum: Array) -> Runner:
     from cupyx.scipy.fft import get_fft_plan
 
     inputs, gain = rotation(image, cupy.asarray), cupy.asarray(spectrum)
-    half, output = cupy.empty(spectrum.shape, np.complex64), cupy.empty(image.shape, np.float32)
-    forward = get_fft_plan(output, value_type="R2C")
-    inverse = get_fft_plan(half, image.shape, value_type="C2R")
+    half, output = cupy.empty(half_spectrum_shape(image.shape), COMPLEX), cupy.empty(image.shape, REAL)
+    forward = get_fft_plan(output, axes=last_axes(spectrum.ndim), value_type="R2C")
+    inverse = get_fft_plan(half, image.shape[-spectrum.ndim :], last_axes(spectrum.ndim), value_type="C2R")
 
     def call() -> None:
         forward.fft(next(inputs), half, CUFFT_FORWARD)
@@ -106,11 +110,17 @@ def cufft_peer(job: Filter) -> Runner:
 
 def plan_fftw(image: Array, spectrum: Array) -> Runner:
     pyfftw, threads = import_pyfftw(), thread_count()
-    output = pyfftw.empty_aligned(image.shape, np.float32)
-    half = pyfftw.empty_aligned(spectrum.shape, np.complex64)
-    forward, inverse = measured_fftw(image, half), measured_fftw_plan(half, output, "FFTW_BACKWARD")
+    output = pyfftw.empty_aligned(image.shape, REAL)
+    half = pyfftw.empty_aligned(half_spectrum_shape(image.shape), COMPLEX)
+    forward, inverse = (
+        measured_fftw(image, half, spectrum.ndim),
+        measured_fftw_plan(half, output, spectrum.ndim, "FFTW_BACKWARD"),
+    )
     pool = ThreadPoolExecutor(threads)
-    parts, gains = np.array_split(half, threads), np.array_split(spectrum, threads)
+    parts, gains = (
+        np.array_split(half, threads),
+        np.array_split(np.broadcast_to(spectrum, half.shape), threads),
+    )
 
     def call() -> None:
         forward()
@@ -127,7 +137,7 @@ def fftw_peer(job: Filter) -> Runner:
         """A cheap estimate of the whole transform, from one line along each axis."""
         total = 0.0
         for length in shape:
-            line = pyfftw.builders.fft(noise((length,)).astype(np.complex64), planner_effort="FFTW_MEASURE")
+            line = pyfftw.builders.fft(noise((length,)).astype(COMPLEX), planner_effort="FFTW_MEASURE")
             total += median_ms(Runner(line.execute, line), FEWEST_BATCHES) * prod(shape) / length
         return total
 
@@ -136,8 +146,8 @@ def fftw_peer(job: Filter) -> Runner:
 
 def vkfft_peer(job: WrappedBeam) -> Runner:
     shape = job.output_shape
-    if any(extent & (extent - 1) for extent in shape):
-        raise UnavailableError("VkFFT's fused convolution is only set up for powers of two")
+    if len(shape) > 2 or any(extent & (extent - 1) for extent in shape):
+        raise UnavailableError("VkFFT's fused convolution is only set up for one plane and powers of two")
     kernel = scipy.fft.irfftn(job.spectrum(shape), shape, workers=-1)
     runner = native.runner(
         Workload("vkfft-convolution", job.data, (*shape[:-1], shape[-1] + 2), operand=kernel)
@@ -146,12 +156,12 @@ def vkfft_peer(job: WrappedBeam) -> Runner:
 
 
 def scipy_circular_peer(job: Filter) -> Runner:
-    gain = job.stored_spectrum(job.output_shape)
+    gain = job.stored_spectrum(job.plane_shape())
 
     def smooth(image: Array) -> Any:
-        half = scipy.fft.rfftn(image)
+        half = scipy.fft.rfftn(image, job.plane_shape())
         half *= gain
-        return scipy.fft.irfftn(half, image.shape, overwrite_x=True)
+        return scipy.fft.irfftn(half, job.plane_shape(), overwrite_x=True)
 
     return one_call_peer(job, smooth)
 
@@ -159,22 +169,22 @@ def scipy_circular_peer(job: Filter) -> Runner:
 def scipy_convolution_peer(job: Convolution) -> Runner:
     from scipy.signal import fftconvolve
 
-    return one_call_peer(job, lambda image: fftconvolve(image, job.kernel, "same"))
+    return one_call_peer(job, lambda image: fftconvolve(image, job.kernel_for_planes(), "same"))
 
 
 def scipy_direct_peer(job: Convolution) -> Runner:
     from scipy.ndimage import convolve
 
     output = np.empty_like(job.data)
-    return one_call_peer(job, lambda image: convolve(image, job.kernel, output, "constant"))
+    return one_call_peer(job, lambda image: convolve(image, job.kernel_for_planes(), output, "constant"))
 
 
 def cupy_direct_peer(job: Convolution) -> Runner:
     cupy = import_cupy()
     from cupyx.scipy.ndimage import convolve
 
-    inputs, kernel = rotation(job.data, cupy.asarray), cupy.asarray(job.kernel)
-    output = cupy.empty(job.output_shape, np.float32)
+    inputs, kernel = rotation(job.data, cupy.asarray), cupy.asarray(job.kernel_for_planes())
+    output = cupy.empty(job.output_shape, REAL)
     return cupy_runner(lambda: convolve(next(inputs), kernel, output, "constant"), output)
 
 
@@ -193,6 +203,7 @@ def beam_case(name: str, major: float, minor: float, angle_deg: float) -> Case:
         gpu=Contest({"cuFFT": cufft_peer, "VkFFT": vkfft_peer}, Goal(2, "cuFFT"), Goal(2, "VkFFT")),
         cpu=fourier_contest_on_cpu(fftw_peer, scipy_circular_peer, VkFFT=vkfft_peer),
         neighbours=neighbours_of(SIDE),
+        takes_planes=True,
         fixes_fft_length=True,
     )
 
@@ -212,6 +223,7 @@ CASES = (
             extra_peers={"astropy": astropy_peer},
         ),
         neighbours=neighbours_of(SIDE),
+        takes_planes=True,
     ),
     Case(
         "Convolve with 5²",
@@ -220,12 +232,14 @@ CASES = (
         gpu=Contest({"CuPy": cupy_direct_peer}, Goal(4), Goal(8)),
         cpu=Contest({"SciPy": scipy_direct_peer}),
         neighbours=neighbours_of(SIDE),
+        takes_planes=True,
     ),
     Case(
         "Convolve with 63³, circular",
-        partial(Convolution, kernel_side=63, circular=True),
+        partial(Convolution, kernel_side=63, circular=True, rank=3),
         (512, 512, 512),
         gpu=Contest({"cuFFT": cufft_peer}, Goal(1.5), Goal(2.5)),
         cpu=fourier_contest_on_cpu(fftw_peer, scipy_circular_peer),
+        nearest_legal=partial(at_least, 63),
     ),
 )

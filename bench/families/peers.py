@@ -7,12 +7,25 @@ from typing import Any
 import native
 import numpy as np
 import scipy.fft
-from model import Array, Contest, Goal, Peer, Runner, UnavailableError, Workload, rotation
+from model import (
+    IS_DOUBLE,
+    Array,
+    Contest,
+    Goal,
+    Peer,
+    Runner,
+    UnavailableError,
+    Workload,
+    last_axes,
+    rotation,
+)
 
 
 def opencl_context() -> Any:
     import pyopencl
 
+    if IS_DOUBLE:
+        raise UnavailableError("pyFAI and silx work in single precision")
     for platform in pyopencl.get_platforms():
         for device in platform.get_devices():
             if device.name.strip() == native.device().name:
@@ -57,17 +70,15 @@ def import_pyfftw() -> Any:
     return pyfftw
 
 
-def measured_fftw_plan(source: Array, output: Array, direction: str = "FFTW_FORWARD") -> Any:
+def measured_fftw_plan(source: Array, output: Array, rank: int, direction: str = "FFTW_FORWARD") -> Any:
     """Planning overwrites both arrays."""
-    return import_pyfftw().FFTW(
-        source, output, range(source.ndim), direction, ["FFTW_MEASURE"], thread_count()
-    )
+    return import_pyfftw().FFTW(source, output, last_axes(rank), direction, ["FFTW_MEASURE"], thread_count())
 
 
-def measured_fftw(data: Array, output: Array) -> Callable[[], None]:
+def measured_fftw(data: Array, output: Array, rank: int) -> Callable[[], None]:
     """A call that transforms the next copy of `data` forward into `output`."""
     pyfftw = import_pyfftw()
-    plan = measured_fftw_plan(pyfftw.empty_aligned(data.shape, data.dtype), output)
+    plan = measured_fftw_plan(pyfftw.empty_aligned(data.shape, data.dtype), output, rank)
     inputs = rotation(data, lambda values: pyfftw.byte_align(values.copy()))
 
     def call() -> None:

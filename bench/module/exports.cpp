@@ -8,6 +8,7 @@
 #include "job.hpp"
 
 using clkit::bench::Job;
+using clkit::bench::Real;
 using nlohmann::json;
 
 namespace {
@@ -41,8 +42,15 @@ const char* reply(const json& value) {
   return last_reply.c_str();
 }
 
-std::span<const float> host_span(const float* values, const clkit::Shape& shape) {
+std::span<const Real> host_span(const Real* values, const clkit::Shape& shape) {
   return {values, values ? static_cast<std::size_t>(clkit::element_count(shape)) : 0};
+}
+
+/// Unless `padded_axis` is 0, a view that leaves out one element before that axis and two after it.
+clkit::View<Real> allocate(clkit::Shape shape, int padded_axis) {
+  if (padded_axis == 0 || std::ssize(shape) < -padded_axis) return clkit::Array<Real>{context(), shape};
+  shape.end()[padded_axis] += 3;
+  return clkit::Array<Real>{context(), shape}.sliced(padded_axis, 1, shape.end()[padded_axis] - 3);
 }
 
 }  // namespace
@@ -73,20 +81,20 @@ const char* bench_operations() {
   });
 }
 
-Job* bench_prepare(const char* request_json, const float* input, const float* operand) {
+Job* bench_prepare(const char* request_json, const Real* input, const Real* operand) {
   return guarded([&] {
     const json request = json::parse(request_json);
     auto job = std::make_unique<Job>(Job{clkit::Queue{context(), {.profile = request.at("profile")}}});
 
     const clkit::Shape shape = request.at("shape");
     for (int copy = 0; copy < request.at("copies"); ++copy) {
-      job->inputs.push_back(clkit::Array<float>{context(), shape});
+      job->inputs.push_back(allocate(shape, request.at("padded_axis")));
       job->queue.upload(host_span(input, shape), job->inputs.back());
     }
     // NaN shows up any output that the operation fails to write.
-    job->output = clkit::Array<float>{context(), request.at("output_shape").get<clkit::Shape>()};
-    job->queue.upload_blocks(job->output, [](clkit::Index, std::span<float> block) {
-      std::ranges::fill(block, std::numeric_limits<float>::quiet_NaN());
+    job->output = allocate(request.at("output_shape"), request.at("padded_axis"));
+    job->queue.upload_blocks(job->output, [](clkit::Index, std::span<Real> block) {
+      std::ranges::fill(block, std::numeric_limits<Real>::quiet_NaN());
     });
 
     const clkit::Shape operand_shape = request.at("operand_shape");
@@ -122,7 +130,7 @@ const char* bench_profile(Job* job) {
   });
 }
 
-Job* bench_download(Job* job, float* host, std::size_t count) {
+Job* bench_download(Job* job, Real* host, std::size_t count) {
   return guarded([&] {
     job->queue.download(job->output, {host, count});
     return job;

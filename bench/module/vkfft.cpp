@@ -18,7 +18,7 @@ void check(VkFFTResult result) {
 /// A transform from a row-major input to `output`. VkFFT keeps the addresses of the handles held here.
 class Transform {
  public:
-  Transform(const Queue& queue, const Shape& shape, const View<float>& output,
+  Transform(const Queue& queue, const Shape& shape, const View<Real>& output,
             const std::function<void(VkFFTConfiguration&)>& configure)
       : device_(queue.device().id),
         context_(queue.context().native()),
@@ -30,6 +30,7 @@ class Transform {
     configuration.context = &context_;
     configuration.buffer = &output_;
     configuration.bufferSize = &output_bytes_;
+    configuration.doublePrecision = std::is_same_v<Real, double>;
     configuration.isInputFormatted = 1;
     configuration.inputBuffer = &input_;
     configuration.FFTdim = shape.size();
@@ -47,7 +48,7 @@ class Transform {
   Transform& operator=(const Transform&) = delete;
   ~Transform() { deleteVkFFT(&application_); }
 
-  void operator()(const View<float>& input, cl_mem spectrum = nullptr) {
+  void operator()(const View<Real>& input, cl_mem spectrum = nullptr) {
     input_ = input.native();
     spectrum_ = spectrum;
     VkFFTLaunchParams launch{};
@@ -70,8 +71,8 @@ class Transform {
 
 /// Circular convolution with the operand, which has the input's shape. Output rows are 2 values longer.
 void plan_vkfft_convolution(Job& job, const Settings& settings) {
-  const View<float> kernel = Array<float>{job.queue.context(), job.shape()};
-  const View<float> spectrum = Array<float>{job.queue.context(), job.output.shape()};
+  const View<Real> kernel = Array<Real>{job.queue.context(), job.shape()};
+  const View<Real> spectrum = Array<Real>{job.queue.context(), job.output.shape()};
   job.queue.upload(settings.operand, kernel);
   Transform transform_kernel{job.queue, job.shape(), spectrum, [](VkFFTConfiguration& configuration) {
                                configuration.performR2C = 1;
@@ -86,7 +87,7 @@ void plan_vkfft_convolution(Job& job, const Settings& settings) {
         configuration.performConvolution = 1;
         configuration.normalize = 1;
       });
-  job.enqueue = [convolve, spectrum](const View<float>& input) { (*convolve)(input, spectrum.native()); };
+  job.enqueue = [convolve, spectrum](const View<Real>& input) { (*convolve)(input, spectrum.native()); };
 }
 
 /// The forward complex transform over all axes.
@@ -94,7 +95,7 @@ void plan_vkfft_transform(Job& job, const Settings&) {
   auto transform = std::make_shared<Transform>(
       job.queue, as_complex(job.output).shape(), job.output,
       [](VkFFTConfiguration& configuration) { configuration.makeForwardPlanOnly = 1; });
-  job.enqueue = [transform](const View<float>& input) { (*transform)(input); };
+  job.enqueue = [transform](const View<Real>& input) { (*transform)(input); };
 }
 
 const Operations operations{{"vkfft-convolution", plan_vkfft_convolution}, {"vkfft", plan_vkfft_transform}};
