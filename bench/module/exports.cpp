@@ -1,6 +1,5 @@
 // The C functions that native.py calls. Each returns null on failure and leaves the cause in bench_error().
 
-#include <algorithm>
 #include <limits>
 #include <map>
 #include <string>
@@ -93,9 +92,8 @@ Job* bench_prepare(const char* request_json, const Real* input, const Real* oper
     }
     // NaN shows up any output that the operation fails to write.
     job->output = allocate(request.at("output_shape"), request.at("padded_axis"));
-    job->queue.upload_blocks(job->output, [](clkit::Index, std::span<Real> block) {
-      std::ranges::fill(block, std::numeric_limits<Real>::quiet_NaN());
-    });
+    const std::vector<Real> gaps(job->output.size(), std::numeric_limits<Real>::quiet_NaN());
+    job->queue.upload(gaps, job->output);
 
     const clkit::Shape operand_shape = request.at("operand_shape");
     planners().at(request.at("operation"))(

@@ -25,6 +25,9 @@ class Clkit:
         """A value of None unsets a variable."""
         return Clkit(*self.launcher, **(self.environment | changes))
 
+    def without_devices(self):
+        return self.with_environment(OCL_ICD_VENDORS="no-such-folder", OCL_ICD_FILENAMES=None)
+
     def through(self, *launcher):
         return Clkit(*launcher, **self.environment)
 
@@ -76,7 +79,7 @@ class Clkit:
 
     def early_refusal(self, *arguments, status=1):
         """A refusal that does not depend on there being a device."""
-        return self.with_environment(OCL_ICD_VENDORS="no-such-folder").refusal(*arguments, status=status)
+        return self.without_devices().refusal(*arguments, status=status)
 
 
 def finish(process, status=0):

@@ -21,7 +21,7 @@ WITHOUT_PIXELS = {"vla_ngc925_aips_header_only.fits.gz", "m33_beams_table_only.f
 
 @pytest.fixture
 def clkit(clkit):
-    return clkit.with_environment(OCL_ICD_VENDORS="no-such-folder")
+    return clkit.without_devices()
 
 
 def load(path):

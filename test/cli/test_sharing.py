@@ -222,7 +222,7 @@ def test_other_commands_run_on_one_rank(clkit):
 @pytest.mark.parametrize(
     "second_rank, cause",
     [
-        ("OCL_ICD_VENDORS=no-such-folder exec", "rank 1: no OpenCL device"),
+        ("OCL_ICD_FILENAMES= OCL_ICD_VENDORS=no-such-folder exec", "rank 1: no OpenCL device"),
         (f"exec prlimit --fsize={16 << 20}", "rank 1: out.npy: cannot write: File too large"),
         ('set -- "$@" --quiet; exec', "different commands"),
     ],
