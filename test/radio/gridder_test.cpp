@@ -246,7 +246,6 @@ TEST_CASE("the gridder leaves out a w term below epsilon") {
 TEST_CASE("the gridder takes columns too long for one pass") {
   Device device = test::modest_gpu();
   device.local_memory_bytes = 2 << 10;
-  device.max_group_size = 3;
   Queue queue{Context{device}};
   const SkyGrid sky{401, 1, 1e-3, 1e-3, 1};
   check_both_ways<float>(queue, {sky, test::baselines(sky, 100, 100)}, {.max_w = 100, .epsilon = 1e-2});
