@@ -1,5 +1,7 @@
 #include "fourier_step.hpp"
 
+#include <cmath>
+
 #include "clkit/stream/files.hpp"
 
 namespace clkit::cli {
@@ -22,6 +24,39 @@ void note_stale_beam(Job& job, const ArrayInfo& input) {
   if (!input.header.contains("BMAJ") && !input.header.beam_table()) return;
   job.report().add_notice(input.name,
                           "the beam cards and unit are copied as they are; 'clkit beam' updates them");
+}
+
+Option declare_window(Options& options, Window& window) {
+  return options.choice(
+      "--window", "A ball, a sharp cut in k, or a Gaussian, each of the ball's volume", window,
+      {{"tophat", Window::tophat}, {"sharp-k", Window::sharp_k}, {"gaussian", Window::gaussian}});
+}
+
+Setter store_edges(std::vector<double>& edges) {
+  return [&edges](const std::string& text) {
+    store_numbers(edges)(text);
+    require_bin_edges(edges);
+  };
+}
+
+void report_bins(Job& job, const std::vector<PowerBin>& bins, io::OutputFile* table, bool with_errors) {
+  std::string text = fmt::format("k_low,k_high,count,k,power,delta_squared{}", with_errors ? ",error" : "");
+  std::vector<Record> records;
+  for (const auto& [k_low, k_high, count, k, power, delta_squared] : bins) {
+    const double error = delta_squared * std::sqrt(2 / static_cast<double>(count));
+    text += fmt::format("\n{},{},{},{},{},{}", k_low, k_high, count, k, power, delta_squared);
+    if (with_errors) text += fmt::format(",{}", error);
+    if (!job.report().json) continue;
+    records.push_back({{"k_low", k_low},
+                       {"k_high", k_high},
+                       {"count", count},
+                       {"k", k},
+                       {"power", power},
+                       {"delta_squared", delta_squared}});
+    if (with_errors) records.back().push_back({"error", error});
+  }
+  job.report().add({"bins", records});
+  table ? table->write(text + '\n') : job.report().add_line(text);
 }
 
 void BoxLengths::declare(Options& options) {

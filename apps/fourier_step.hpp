@@ -1,6 +1,7 @@
 #pragma once
 
-#include "clkit/ops/periodic_box.hpp"
+#include "clkit/ops/box_filter.hpp"
+#include "clkit/ops/power_spectrum.hpp"
 #include "step.hpp"
 
 // What the Fourier commands share.
@@ -16,6 +17,14 @@ void run_stream_job(Job& job, const Data& input, const Data& output, const Shape
 
 /// For a command that changes an image's resolution and not its beam cards.
 void note_stale_beam(Job& job, const ArrayInfo& input);
+
+Option declare_window(Options& options, Window& window);
+/// Stores the edges of a power spectrum's bins.
+Setter store_edges(std::vector<double>& edges);
+/// As CSV, to the table or else to the report. `with_errors` adds the scatter that a Gaussian field would
+/// give.
+void report_bins(Job& job, const std::vector<PowerBin>& bins, io::OutputFile* table,
+                 bool with_errors = false);
 
 /// The option --box.
 class BoxLengths {

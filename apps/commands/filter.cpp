@@ -8,10 +8,7 @@ namespace {
 
 class FilterCommand final : public StepCommand {
   void declare(Options& options) override {
-    options
-        .choice("--window", "A ball, a sharp cut in k, or a Gaussian, each of the ball's volume", window_,
-                {{"tophat", Window::tophat}, {"sharp-k", Window::sharp_k}, {"gaussian", Window::gaussian}})
-        .required();
+    declare_window(options, window_).required();
     const auto store_radii = [this](const std::string& text) {
       store_numbers(radii_)(text);
       std::ranges::for_each(radii_, require_radius);

@@ -5,27 +5,6 @@
 namespace clkit::cli {
 namespace {
 
-std::string as_csv(const std::vector<PowerBin>& bins) {
-  std::string text = "k_low,k_high,count,k,power,delta_squared";
-  for (const auto& [k_low, k_high, count, k, power, delta_squared] : bins)
-    text += fmt::format("\n{},{},{},{},{},{}", k_low, k_high, count, k, power, delta_squared);
-  return text;
-}
-
-std::vector<Record> as_records(const std::vector<PowerBin>& bins) {
-  std::vector<Record> records;
-  records.reserve(bins.size());
-  for (const auto& [k_low, k_high, count, k, power, delta_squared] : bins) {
-    records.push_back({{"k_low", k_low},
-                       {"k_high", k_high},
-                       {"count", count},
-                       {"k", k},
-                       {"power", power},
-                       {"delta_squared", delta_squared}});
-  }
-  return records;
-}
-
 class PowerSpectrumCommand final : public StepCommand {
   void declare(Options& options) override {
     lengths_.declare(options);
@@ -37,10 +16,7 @@ class PowerSpectrumCommand final : public StepCommand {
                 store(binning_.k_max, to_finite));
     options.flag("--log", "Space the edges evenly in log k", binning_.logarithmic);
     options.add("--edges", "K,K[,K...]|@FILE", "All edges, in place of those four options",
-                [this](const std::string& text) {
-                  store_numbers(edges_)(text);
-                  require_bin_edges(edges_);
-                });
+                store_edges(edges_));
     declare_engine(options, engine_);
   }
 
@@ -67,8 +43,7 @@ class PowerSpectrumCommand final : public StepCommand {
                       input.refuse(error.what());
                     }
                   });
-              if (job.report().json) job.report().add({"bins", as_records(bins)});
-              to.table ? to.table->write(as_csv(bins) + '\n') : job.report().add_line(as_csv(bins));
+              report_bins(job, bins, to.table);
             }};
   }
 

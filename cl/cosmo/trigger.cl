@@ -1,0 +1,12 @@
+// A cell's reach is 0 until it triggers. Then it ionises the cells whose squared distance is below its reach:
+// 1 for the cell alone, or the squared radius of its largest ball, in cells and rounded up.
+#pragma once
+
+#include "runtime/lanes.cl"
+
+// Where all reaches are 1, a single cell is simply overwritten.
+#define NEEDS_OLD_REACH(paints) (LANES > 1 || (paints))
+
+INLINE lane marked(lane reach, lane_mask triggers, real own_reach) {
+  return triggers && reach < own_reach ? (lane)own_reach : reach;
+}
