@@ -159,14 +159,6 @@ void CleanAccount::add(const CleanCycle& cycle) {
                     cycle.lowest_peak, components_ + cycle.components_at_lowest, cycle.last_peak,
                     components_ + cycle.components));
   }
-  if (cycle.first_peak > 3 * lowest_first_peak_) {
-    throw Error(
-        fmt::format("CLEAN diverged: the peak grew from {:.3g} to {:.3g} between major cycles; use --patch "
-                    "full or a lower "
-                    "--gain, or stop sooner with --threshold",
-                    lowest_first_peak_, cycle.first_peak));
-  }
-  lowest_first_peak_ = std::min(lowest_first_peak_, cycle.first_peak);
   components_ += cycle.components;
   last_ = cycle;
 }

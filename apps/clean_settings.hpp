@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include "clkit/io/beam.hpp"
 #include "clkit/radio/clean.hpp"
 #include "clkit/radio/psf.hpp"
@@ -65,7 +63,6 @@ class CleanAccount {
 
  private:
   Index components_ = 0;
-  double lowest_first_peak_ = INFINITY;
   CleanCycle last_;
 };
 

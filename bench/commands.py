@@ -18,12 +18,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from whole import files
+from whole import files, visibilities
 
 HERE = Path(__file__).resolve().parent
-JOBS = ("stack", "beam", "copy")
+JOBS = ("stack", "beam", "copy", "image")
 FRAMES, FRAME_SIDE = 64, 4096
 CHANNELS, CUBE_SIDE = 256, 2048
+TIMES, SKY_SIDE = 78, 4096
 TOLERANCE = 1e-3
 MIB = 1 << 20
 
@@ -39,7 +40,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--device", help="gpu, cpu, an index or part of a name; default: as clkit chooses")
     parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--shrink", type=int, choices=(1, 2, 4, 8), default=1, help="divide image sides")
-    parser.add_argument("--fewer", type=int, choices=(1, 2, 4, 8), default=1, help="divide the channels")
+    parser.add_argument(
+        "--fewer",
+        type=int,
+        choices=(1, 2, 4, 8),
+        default=1,
+        help="divide the channels, or an observation's times",
+    )
     parser.add_argument("--repeats", metavar="N", type=int, default=3, help="the best of N runs counts")
     parser.add_argument("--peer-limit", metavar="S", type=float, default=0, help="stop peers after S seconds")
     parser.add_argument("--no-peers", action="store_true")
@@ -218,6 +225,19 @@ class Bench:
         )
         if not self.options.no_limits:
             self.limits(["scale", self.cube, "--by", "1"], ["scale", self.tenth_cube, "--by", "1"], 16, check)
+
+    def image(self) -> None:
+        side, path = SKY_SIDE // self.options.shrink, self.folder / "sky.uvfits"
+        samples = visibilities.write_observation(path, TIMES // self.options.fewer, side)
+        pixel, check = visibilities.FIELD_DEGREES / side, visibilities.source_error
+        words: Words = ["image", path, "--size", str(side), "--pixel", f"{pixel}deg"]
+        job = f"{samples:,} samples on {side}²"
+        dirty = self.clkit([*words, "--iters", "0"], check)
+        peer = ("ducc0", "image_by_ducc", 1)
+        self.beside(f"dirty image and PSF of {job}", dirty, peer, [path, str(side), str(pixel)], check)
+        cleaned = self.clkit([*words, "--major", "3"], check)
+        print_row(f"3 major cycles of {job}", str(cleaned), "", "", "")
+        path.unlink()
 
 
 def main() -> int:

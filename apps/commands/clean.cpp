@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "clean_settings.hpp"
+#include "clkit/radio/clean_stages.hpp"
 #include "clkit/radio/restore.hpp"
 #include "commands.hpp"
 #include "psf_file.hpp"
@@ -88,31 +89,6 @@ double units_in_a_jansky(const ArrayInfo& image) {
   image.refuse(fmt::format("its unit is {}, so give --threshold as a plain number in that unit", unit));
 }
 
-/// Whether the noise has been falling with the peak, and so is still the sidelobes of what is left.
-bool is_noise_falling(const std::vector<CleanCycle>& cycles) {
-  const CleanCycle& now = cycles.back();
-  const auto before = std::find_if(cycles.rbegin(), cycles.rend(), [&](const CleanCycle& cycle) {
-    return cycle.first_peak > 1.4 * now.first_peak;
-  });
-  return before != cycles.rend() &&
-         now.noise / before->noise < std::cbrt(now.first_peak / before->first_peak);
-}
-
-// Sidelobes count as noise until their sources are gone, so it is measured again after each cycle.
-void take_components(const CleanSettings& settings, CleanAccount& account,
-                     const std::function<CleanCycle(const CleanLimits&)>& run_cycle) {
-  CleanLimits limits = settings.limits;
-  limits.major_gain = limits.sigmas == 0 ? 1 : 0.5;
-  for (std::vector<CleanCycle> cycles;;) {
-    CleanCycle cycle = cycles.emplace_back(run_cycle(limits));
-    if (cycle.components == 0 && settings.has_automatic_threshold && is_noise_falling(cycles))
-      cycle = run_cycle({.components = limits.components, .sigmas = 3, .major_gain = limits.major_gain});
-    account.add(cycle);
-    limits.components -= cycle.components;
-    if (cycle.components == 0 || cycle.stop == CleanStop::component_limit || limits.sigmas == 0) return;
-  }
-}
-
 template <class T>
 class ChannelCleaner {
  public:
@@ -148,9 +124,10 @@ class ChannelCleaner {
     CleanAccount account;
     if (clean_)
       work_.image.naming_errors([&] {
-        take_components(work_.settings, account, [&](const CleanLimits& limits) {
+        CleanStages stages{work_.settings.has_automatic_threshold};
+        account.add(stages(work_.settings.limits, [&](const CleanLimits& limits) {
           return (*clean_)(queue, residual_, model_, limits);
-        });
+        }));
       });
     restore_(queue, model_, residual_, restored_);
 

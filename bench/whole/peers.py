@@ -65,5 +65,26 @@ def smooth_by_racs_tools(output: str, paths: list[str]) -> None:
     (folder / cube.with_suffix(".total.fits").name).rename(output)
 
 
+def image_by_ducc(output: str, words: list[str]) -> None:
+    """The dirty image and the PSF of Stokes I."""
+    from ducc0.wgridder import vis2dirty
+
+    groups, header = fits.getdata(words[0], header=True)
+    side, pixel = int(words[1]), np.radians(float(words[2]))
+    one, other = (groups.data[:, 0, 0, :, hand].astype(np.float32) for hand in (0, 1))
+    values = np.ascontiguousarray(one[..., :2] + other[..., :2]).view(np.complex64)[..., 0] / 2
+    is_good = (one[..., 2] > 0) & (other[..., 2] > 0)
+    weights = np.where(is_good, 4 / (1 / one[..., 2] + 1 / other[..., 2]), np.float32(0))
+    settings = {
+        "uvw": np.stack([groups.par(name) for name in ("UU", "VV", "WW")], -1) * [-1.0, -1, 1] * 299792458,
+        "freq": header["CRVAL4"] + header["CDELT4"] * np.arange(header["NAXIS4"]),
+        "wgt": weights,
+    }
+    settings |= {"npix_x": side, "npix_y": side, "pixsize_x": pixel, "pixsize_y": pixel, "epsilon": 1e-4}
+    settings |= {"do_wgridding": True, "divide_by_n": False, "nthreads": CORES}
+    vis2dirty(vis=np.ones_like(values), **settings)
+    fits.writeto(output, vis2dirty(vis=values, **settings).T[:, ::-1] / np.float32(weights.sum(dtype=float)))
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](sys.argv[2], sys.argv[3:])
