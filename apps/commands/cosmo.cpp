@@ -27,15 +27,15 @@ void run_stage(Job& job, const std::string& name, const Data& from, const Data& 
   throw Error(name + ": " + error.what());
 }
 
-/// Calls `make` and then `use` on a result that can be read back, and sees that `output` gets it.
-stream::Usage make_and_use(Job& job, const Port& output,
+/// Calls `make` and then `use` on a result that can be read back, and sees that any `output` gets it.
+stream::Usage make_and_use(Job& job, const Shape& shape, const Port& output,
                            const std::function<stream::Usage(const Port&)>& make,
                            const std::function<stream::Usage(const Port&)>& use) {
   const Port result =
-      output.read ? output : stream::make_store(job.queue(), output.shape, job.real_type(), job.budget());
+      output.read ? output : stream::make_store(job.queue(), shape, job.real_type(), job.budget());
   job.record(make(result));
   const stream::Usage usage = use(result);
-  if (!output.read) job.stream(result, {}, output);
+  if (output.write && !output.read) job.stream(result, {}, output);
   return usage;
 }
 
@@ -196,7 +196,7 @@ class EvolveCommand final : public StepCommand {
                                 : stream::evolve(queue, length, motion, initial, result, options);
             };
             if (to.side_writers[1]) job.record(flow(1, 1, initial));
-            return to.side_writers[0] ? make_and_use(job, density, evolve, std::bind_front(flow, 0, rate))
+            return to.side_writers[0] ? make_and_use(job, density.shape, density, evolve, std::bind_front(flow, 0, rate))
                                       : evolve(density);
           });
     };
@@ -371,7 +371,7 @@ class BrightnessCommand final : public StepCommand {
               return stream::power_spectrum(queue, {{output.shape, {length, length, length}}},
                                             edges_.empty() ? usual_edges : edges_, result, bins, options);
             };
-            return to.side_table ? make_and_use(job, temperature, make, measure) : make(temperature);
+            return to.side_table ? make_and_use(job, neutral.shape, temperature, make, measure) : make(temperature);
           });
       job.report().add({"mean_temperature", mean});
       job.report().add_line(fmt::format("mean brightness temperature {:.6g} mK", mean));

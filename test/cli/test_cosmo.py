@@ -317,6 +317,9 @@ def test_files_give_what_a_chain_gives(clkit, method, memory):
                 for a, b in zip(alone, chained, strict=True)
             )
     assert np.array_equal(fits.getdata("file2.fits", "DENSITY"), fits.getdata("file1.fits"))
+    bins = clkit.report("cosmo", "brightness", "file2.fits", "--spectrum-out", "only.csv")["bins"]
+    variance = sum(row["count"] * row["power"] for row in bins) / LENGTH**3
+    assert variance == pytest.approx(fits.getdata("file3.fits").var(dtype=float), rel=1e-5)
     header = fits.getheader("file3.fits")
     cards = {
         "BOXSIZE": LENGTH,
