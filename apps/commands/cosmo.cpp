@@ -196,8 +196,9 @@ class EvolveCommand final : public StepCommand {
                                 : stream::evolve(queue, length, motion, initial, result, options);
             };
             if (to.side_writers[1]) job.record(flow(1, 1, initial));
-            return to.side_writers[0] ? make_and_use(job, density.shape, density, evolve, std::bind_front(flow, 0, rate))
-                                      : evolve(density);
+            return to.side_writers[0]
+                       ? make_and_use(job, density.shape, density, evolve, std::bind_front(flow, 0, rate))
+                       : evolve(density);
           });
     };
     return {.output = output, .more_outputs = sides, .whole = whole};
@@ -371,7 +372,8 @@ class BrightnessCommand final : public StepCommand {
               return stream::power_spectrum(queue, {{output.shape, {length, length, length}}},
                                             edges_.empty() ? usual_edges : edges_, result, bins, options);
             };
-            return to.side_table ? make_and_use(job, neutral.shape, temperature, make, measure) : make(temperature);
+            return to.side_table ? make_and_use(job, neutral.shape, temperature, make, measure)
+                                 : make(temperature);
           });
       job.report().add({"mean_temperature", mean});
       job.report().add_line(fmt::format("mean brightness temperature {:.6g} mK", mean));

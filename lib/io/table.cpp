@@ -25,6 +25,12 @@ bool looks_numeric(std::string_view cell) {
          cell.find_first_not_of("0123456789+-.,eEdD:hms ") == npos;
 }
 
+/// What a spreadsheet puts in place of a value. Its row is damaged, and no comment.
+bool starts_with_failed_formula(std::string_view text) {
+  constexpr std::string_view marks[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return std::ranges::any_of(marks, [&](std::string_view mark) { return text.starts_with(mark); });
+}
+
 /// A line, or several if a quoted cell spans them.
 struct Record {
   std::size_t line = 0;
@@ -87,8 +93,8 @@ class Records {
     record.line = ++line_;
     record.cells.clear();
     skip_padding();
-    record.is_comment = rest_.starts_with('#');
-    skip("#");
+    record.is_comment = rest_.starts_with('#') && !starts_with_failed_formula(rest_);
+    if (record.is_comment) skip("#");
     const char* start = rest_.data();
     const char ends[] = {'\n', '\r', separator_, separator_ == spaces ? '\t' : separator_, '\0'};
     for (bool has_more = true; has_more;) {

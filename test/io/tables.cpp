@@ -56,6 +56,7 @@ TEST_CASE("a doubtful table is refused, with the line") {
   CHECK_THROWS_WITH(table("k,P\n1,2\n\n3\n4,5\n"), mentions("t.csv: line 4"));
   CHECK_THROWS_WITH(table("1 oops\n2 3\n4 5\n").numbers(1), mentions("line 1: 'oops' in column 2"));
   CHECK_THROWS_WITH(table("k,P\n1,\n2,3\n4,nan\n").numbers(1), mentions("line 2: column 'P' is empty"));
+  CHECK_THROWS_WITH(table("k,P\n#DIV/0!,2\n3,4\n5,6\n").numbers(0), mentions("line 2: '#DIV/0!'"));
   CHECK_THROWS_WITH(table("k,K\n1,2\n").find({"k"}), mentions("same thing"));
   CHECK_THROWS_WITH(table("k,P\n"), mentions("no row"));
   CHECK_THROWS_WITH(table(std::string("k\0,\0", 4)), mentions("UTF-8"));
