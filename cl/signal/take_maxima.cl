@@ -13,16 +13,18 @@
 #define BLOCK_WIDTH (COLUMNS * COLUMN_STEP)
 #define GROUP_HEIGHT (GROUP_SIZE / GROUP_WIDTH * ROWS)
 
+typedef COORDINATE coordinate;
+
 typedef struct {
   global const real* volume;
-  long width, height, depth;
+  coordinate width, height, depth;
   long x_stride, y_stride, z_stride;
   int edges;
   real outside;
 } Table;
 
 // Where `index` lies on an axis, or -1 if its value is the constant. It is only a few periods away.
-INLINE long locate(long index, long extent, int edges) {
+INLINE coordinate locate(coordinate index, coordinate extent, int edges) {
   if (index >= 0 && index < extent) return index;
   if (edges == CONSTANT) return -1;
   if (edges == NEAREST || extent == 1) return index < 0 ? 0 : extent - 1;
@@ -82,11 +84,10 @@ INLINE lane load_extended(const Table* from, global const real* row, long x, lon
 #endif
 }
 
-INLINE void take_inside(lane best[ROWS][COLUMNS], const Table* from, long z, long y, long x,
+INLINE void take_inside(lane best[ROWS][COLUMNS], const Table* from, coordinate z, coordinate y, coordinate x,
                         global const int4* offsets, int count) {
   global const real* corner = from->volume + z * from->z_stride + y * from->y_stride + x;
-  ROLLED
-  for (int n = 0; n < count; ++n) {
+  _Pragma("unroll 2") for (int n = 0; n < count; ++n) {
     const int4 offset = offsets[n];
     global const real* first = corner + offset.z * from->z_stride + offset.y * from->y_stride + offset.x;
     UNROLLED (j, ROWS) {
@@ -97,19 +98,20 @@ INLINE void take_inside(lane best[ROWS][COLUMNS], const Table* from, long z, lon
 }
 
 // Parts of the block beyond `last_y` and `last_x` repeat those.
-INLINE void take_anywhere(lane best[ROWS][COLUMNS], const Table* from, long z, long y, long x, long last_y,
-                          long last_x, global const int4* offsets, int count) {
+INLINE void take_anywhere(lane best[ROWS][COLUMNS], const Table* from, coordinate z, coordinate y,
+                          coordinate x, coordinate last_y, coordinate last_x, global const int4* offsets,
+                          int count) {
   ROLLED
   for (int n = 0; n < count; ++n) {
     const int4 offset = offsets[n];
-    const long slice = locate(z + offset.z, from->depth, from->edges);
-    long starts[COLUMNS];
-    long columns[COLUMNS];
+    const coordinate slice = locate(z + offset.z, from->depth, from->edges);
+    coordinate starts[COLUMNS];
+    coordinate columns[COLUMNS];
     UNROLLED (i, COLUMNS) {
       starts[i] = (x + i * COLUMN_STEP < last_x ? x + i * COLUMN_STEP : last_x) + offset.x;
       columns[i] = LANES == 1 ? locate(starts[i], from->width, from->edges) : starts[i];
     }
-    long rows[ROWS];
+    coordinate rows[ROWS];
     UNROLLED (j, ROWS)
       rows[j] = locate((y + j < last_y ? y + j : last_y) + offset.y, from->height, from->edges);
     UNROLLED (j, ROWS) {
@@ -124,17 +126,18 @@ INLINE void take_anywhere(lane best[ROWS][COLUMNS], const Table* from, long z, l
 }
 
 // `lowest` and `highest` bound the offsets. With `accumulates`, what `to` holds is one more candidate.
-kernel REQUIRE_GROUP_SIZE void take_maxima(CK_VIEW(const real, from), CK_VIEW(real, to),
-                                           global const int4* offsets, int first, int count, int4 lowest,
-                                           int4 highest, int edges, real outside, int accumulates,
-                                           uint groups_across, uint groups_down) {
+kernel REQUIRE_GROUP_SIZE void take_maxima(global const real* restrict from, const ck_layout from_layout,
+                                           global real* restrict to, const ck_layout to_layout,
+                                           global const int4* restrict offsets, int first, int count,
+                                           int4 lowest, int4 highest, int edges, real outside,
+                                           int accumulates, uint groups_across, uint groups_down) {
   const uint item = GROUP_SIZE == 1 ? 0 : get_local_id(0);
   const uint band = (uint)get_group_id(0) / groups_across;
   const uint slice = band / groups_down;
   const uint plane = slice / (uint)CK_DEPTH(to);
-  const long z = slice - plane * CK_DEPTH(to);
-  const long y = (long)(band - slice * groups_down) * GROUP_HEIGHT + item / GROUP_WIDTH * ROWS;
-  long left = (long)((uint)get_group_id(0) - band * groups_across) * (REPEATS * BLOCK_WIDTH);
+  const coordinate z = slice - plane * CK_DEPTH(to);
+  const coordinate y = (coordinate)(band - slice * groups_down) * GROUP_HEIGHT + item / GROUP_WIDTH * ROWS;
+  coordinate left = (coordinate)((uint)get_group_id(0) - band * groups_across) * (REPEATS * BLOCK_WIDTH);
   const Table table = {&CK_AT4(from, plane, 0, 0, 0),
                        CK_WIDTH(from),
                        CK_HEIGHT(from),
@@ -151,7 +154,7 @@ kernel REQUIRE_GROUP_SIZE void take_maxima(CK_VIEW(const real, from), CK_VIEW(re
   ROLLED
   for (int turn = 0; turn < REPEATS && left < CK_WIDTH(to) && y < CK_HEIGHT(to);
        ++turn, left += BLOCK_WIDTH) {
-    const long x = left + item % GROUP_WIDTH * LANES;
+    const coordinate x = left + item % GROUP_WIDTH * LANES;
     global real* corner = &CK_AT4(to, plane, z, y, x);
     const bool is_whole = stride == 1 && y + ROWS <= CK_HEIGHT(to) && left + BLOCK_WIDTH <= CK_WIDTH(to);
     lane best[ROWS][COLUMNS];

@@ -15,6 +15,7 @@ constexpr int gpu_pass_cost = 8;
 constexpr int gpu_group_size = 128;
 constexpr int gpu_group_width = 32;
 constexpr int gpu_rows = 4;
+constexpr int gpu_repeats = 1;
 constexpr int block_columns = 4;
 
 /// The last three values, with `filler` for any that are missing.
@@ -143,16 +144,18 @@ struct MaxFilter<T>::Plan {
         for (Point& offset : pass.offsets) std::swap(offset[swept_axis], offset[2]);
       }
     }
-    build_kernel(queue.context(), image[1]);
+    build_kernel(queue.context(), image);
     lay_out(queue, all, regions_of(all, image, queue.device().lanes<T>()),
             element_count(shape) / (image[0] * image[1] * image[2]));
   }
 
-  void build_kernel(const Context& context, Index height) {
+  void build_kernel(const Context& context, const Point& image) {
     const int lanes = context.device().lanes<T>();
-    const bool is_flat = height < 8;
+    const bool is_flat = image[1] < 8;
+    // Narrow coordinates spare a GPU's registers. Tables and their periods span a few images at most.
+    const char* coordinate = lanes == 1 && std::ranges::max(image) <= 1 << 27 ? "int" : "long";
     const int rows = is_flat ? 1 : lanes > 1 || sizeof(T) == sizeof(double) ? 2 : gpu_rows;
-    const int repeats = lanes > 1 ? 64 : 1;
+    const int repeats = lanes > 1 ? 64 : gpu_repeats;
     kernel = {context, lanes > 1 ? 1 : gpu_group_size, [&](int group_size) {
                 const int width = is_flat ? group_size : std::min(group_size, gpu_group_width);
                 group_columns = Index{width} * lanes * block_columns * repeats;
@@ -162,7 +165,8 @@ struct MaxFilter<T>::Plan {
                     lane_defines<T>(context.device(), lanes) + Defines{{"GROUP_WIDTH", width},
                                                                        {"ROWS", rows},
                                                                        {"COLUMNS", block_columns},
-                                                                       {"REPEATS", repeats}},
+                                                                       {"REPEATS", repeats},
+                                                                       {"COORDINATE", coordinate}},
                     "max filter"};
               }};
   }

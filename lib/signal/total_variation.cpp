@@ -25,7 +25,8 @@ constexpr int cpu_volume_levels = 2;
 constexpr int cpu_volume_width = 32;
 constexpr int cpu_volume_height = 32;
 constexpr int gpu_lane_bytes = 16;
-constexpr int gpu_items_a_unit = 1024;
+constexpr int gpu_image_items = 384;
+constexpr int gpu_volume_items = 2048;
 
 /// The shape of signal/variation_steps.cl.
 struct Tile {
@@ -132,7 +133,9 @@ struct TotalVariation<T>::Plan {
   void divide(const Device& device) {
     const Index across = tile.count_across(pitch);
     const Index down = tile.count_down(extents[1]);
-    const Index groups_a_unit = device.vector_bytes > 0 ? 8 : gpu_items_a_unit / (tile.height * tile.width);
+    const Index groups_a_unit = device.vector_bytes > 0 ? 8
+                                                        : (rank < 3 ? gpu_image_items : gpu_volume_items) /
+                                                              (tile.height * tile.width);
     const Index marches = std::max<Index>(1, device.compute_units * groups_a_unit / (planes * across * down));
     slices = std::clamp<Index>(ceil_div(extents[0], marches), Index{2} * tile.levels, 256);
     tiles = {{static_cast<cl_uint>(across), static_cast<cl_uint>(down),
