@@ -18,7 +18,11 @@ INLINE source_element read_sample(const fft_pass* pass, const cursor* line, int 
   long address = line->address + SPACED(sample, side->sample_stride, SOURCE_TWINS == SAMPLES);
 #if SOURCE_FORMAT == HERMITIAN
   const long past_middle = 2 * (line->origin + sample * SOURCE_STEP) - side->extent;
-  if (past_middle > 0) address -= past_middle * (side->sample_stride / SOURCE_STEP);
+  if (past_middle > 0) {
+    address = SOURCE_TWINS == SAMPLES
+                  ? line->address + SPACED(sample - past_middle, side->sample_stride, true)
+                  : address - past_middle * (side->sample_stride / SOURCE_STEP);
+  }
   return exists ? pass->source[address] * (real2)(1, past_middle > 0 ? -1 : 1) : (real2)0;
 #else
   return exists ? pass->source[address] : (source_element)0;

@@ -154,11 +154,11 @@ double estimate_cost(const Device& device, const PassDemand& demand, const PassS
   const double waste = is_scattered ? (sectors < 1 ? 0.8 : 0.5) / std::pow(sectors, 1.5) : 0;
   const double arithmetic = std::max(operations - 65, 0.) / 330 + operations / 3000;
   const double warp_use = shape.group_size() / static_cast<double>(round_up(shape.group_size(), 32));
-  const double launch = 8000. * device.compute_units / static_cast<double>(demand.values);
   const double groups =
       static_cast<double>(demand.values) / static_cast<double>(demand.length * shape.lines());
   const bool leaves_units_idle = shape.parts > 1 && groups < 1.5 * device.compute_units;
-  return (1 + std::hypot(waste, arithmetic / warp_use)) * (leaves_units_idle ? 1.5 : 1) + launch;
+  return (1 + std::hypot(waste, arithmetic / warp_use)) * (leaves_units_idle ? 1.5 : 1) +
+         launch_cost(device, demand.values);
 }
 
 std::optional<PassShape> shape_in_parts(const Device& device, const PassDemand& demand, int lanes,
@@ -222,6 +222,10 @@ std::optional<PassShape> shape_pass(const Device& device, const PassDemand& dema
     if (shape && (!best || shape->cost < best->cost)) best = std::move(shape);
   }
   return best;
+}
+
+double launch_cost(const Device& device, Index values) {
+  return device.vector_bytes > 0 ? 0 : 8000. * device.compute_units / static_cast<double>(values);
 }
 
 PassShape with_group_size(PassShape shape, int group_size) {

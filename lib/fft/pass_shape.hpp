@@ -43,6 +43,9 @@ inline constexpr int max_stages = 6;
 /// memory.
 std::optional<PassShape> shape_pass(const Device& device, const PassDemand& demand);
 
+/// The part of PassShape::cost that is a launch's own, shared among its values.
+double launch_cost(const Device& device, Index values);
+
 /// The same shape for work-groups of exactly `group_size`, which is smaller.
 PassShape with_group_size(PassShape shape, int group_size);
 

@@ -10,8 +10,17 @@
 namespace clkit {
 namespace {
 
+Index complex_values(const FilterSpec& spec) {
+  Index values = spec.planes;
+  for (const FilterAxis& axis : spec.axes) values *= axis.input;
+  return spec.is_complex ? values : ceil_div(values, 2);
+}
+
 /// In copies of the padded array: roughly what the staged filter costs. Its hooks use no SIMD lanes.
-double staged_cost(const Device& device) { return device.vector_bytes > 0 ? 64 : 16; }
+double staged_cost(const Device& device, const FilterSpec& spec) {
+  return (device.vector_bytes > 0 ? 64 : 16) +
+         (2 * spec.rank() + 3) * launch_cost(device, complex_values(spec));
+}
 
 struct Candidate {
   AxisTiles tiles;
@@ -88,7 +97,7 @@ std::pair<double, Tiling> best_for_order(const Device& device, const FilterSpec&
 }  // namespace
 
 std::optional<Tiling> choose_tiling(const Device& device, const FilterSpec& spec) {
-  double best_cost = staged_cost(device) / (spec.is_complex ? 1 : 2);
+  double best_cost = staged_cost(device, spec) / (spec.is_complex ? 1 : 2);
   for (const FilterAxis& axis : spec.axes)
     best_cost *= static_cast<double>(std::max<Index>(axis.padded_length(), 256));
 
@@ -97,9 +106,8 @@ std::optional<Tiling> choose_tiling(const Device& device, const FilterSpec& spec
   std::iota(order.begin(), order.end(), 0);
   std::vector<Tiling> choices{{order, {}}, {{order.rbegin(), order.rend()}, {}}};
   if (spec.rank() == 2 && device.vector_bytes == 0) choices.push_back({choices[1].order, {}, true});
-  for (int i = 0; const Tiling& choice : choices) {
+  for (const Tiling& choice : choices) {
     auto [cost, tiling] = best_for_order(device, spec, choice);
-    ++i;
     if (cost < best_cost) std::tie(best_cost, best) = std::pair{cost, std::move(tiling)};
   }
   return best;
@@ -110,13 +118,10 @@ PassSpec tiled_pass(const FilterSpec& spec, const Tiling& tiling, int place, Ind
   const bool is_middle = place == spec.rank() - 1;
   const bool across = axis != spec.rank() - 1;
   const char* step = is_middle ? "filter" : inverse ? "inverse" : "forward";
-  Index values = spec.planes;
-  for (const FilterAxis& each : spec.axes) values *= each.input;
-  if (!spec.is_complex) values = ceil_div(values, 2);
   PassSpec pass{.label = fmt::format("{} {} {}", spec.label, step, "zyx"[3 - spec.rank() + axis]),
                 .is_double = spec.is_double,
                 .length = length,
-                .values = values,
+                .values = complex_values(spec),
                 .forward = is_middle || !inverse,
                 .inverse = is_middle || inverse,
                 .source = {.across = across},

@@ -1,5 +1,8 @@
 #include "clkit/fft/fft.hpp"
 
+#include <numbers>
+
+#include "fft/fused_filter.hpp"
 #include "fft/pass_shape.hpp"
 #include "support/catch.hpp"
 #include "support/clfft.hpp"
@@ -122,4 +125,31 @@ TEST_CASE("bad shapes and axes are refused") {
   CHECK_THROWS_WITH((RealFft<float>{queue, {4, 0}}), mentions("empty"));
   CHECK_THROWS_WITH((RealFft<float>{queue, {4, 4}, {.axes = {2}}}), mentions("axis 2 is out of range"));
   CHECK_THROWS_WITH((RealFft<float>{queue, {4, 4}, {.axes = {1, -1}}}), mentions("named twice"));
+}
+
+// Planning picks this layout only for large jobs on a large GPU.
+TEST_CASE("a filter with its columns in twins damps a wave, at odd and even sizes") {
+  Queue queue{Context{test::modest_gpu()}};
+  const Shape shape = GENERATE(Shape{2, 7, 9}, Shape{2, 6, 15}, Shape{2, 7, 10});
+  FilterSpec spec{
+      .label = "filter", .planes = 2, .response = "ops/gaussian_response.cl", .parameters = {3, 0, 2}};
+  Tiling tiling{.order = {1, 0}, .in_twins = true};
+  for (const Index length : {shape[1], shape[2]}) {
+    spec.axes.push_back({.input = length, .output = length, .is_periodic = true});
+    tiling.axes.push_back({.length = length, .hop = length});
+  }
+
+  const double down = 2. / static_cast<double>(shape[1]);
+  const double along = 3. / static_cast<double>(shape[2]);
+  std::vector<float> wave;
+  std::vector<double> damped;
+  for (Index i = 0; i < element_count(shape); ++i) {
+    const Index row = i / shape[2];
+    const double turns = down * static_cast<double>(row) + along * static_cast<double>(i) + 0.1;
+    wave.push_back(static_cast<float>(std::cos(2 * std::numbers::pi * turns)));
+    damped.push_back(wave.back() * std::exp2(-9 * along * along - 4 * down * down));
+  }
+  const Array<float> output{queue.context(), shape};
+  (*make_fused_filter(queue, spec, tiling))(queue, queue.upload(wave, shape).raw(), output.raw());
+  CHECK(test::relative_error(queue.download(output), damped) < 1e-6);
 }
