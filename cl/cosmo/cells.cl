@@ -5,27 +5,50 @@
 #include "runtime/slots.cl"
 #include "runtime/team.cl"
 
-#define STEPS (LANES > 1 ? 4 : 8)
+#define STEPS 8
 #define STRIDE (GROUP_SIZE * LANES)
 
-INLINE long stretch(long cells) {
+// What a work-item takes of a tile: LANES cells from each of first, first + STRIDE, ... on.
+typedef struct {
+  long number;  // Of the tile.
+  long end;     // Of the group's tiles.
+  long cells;   // Of the array.
+} tile_cursor;
+
+INLINE tile_cursor first_tile(long cells) {
   const long tiles = (cells + STEPS * STRIDE - 1) / (STEPS * STRIDE);
-  return ((uint)tiles + (uint)get_num_groups(0) - 1) / (uint)get_num_groups(0);
+  const long own = ((uint)tiles + (uint)get_num_groups(0) - 1) / (uint)get_num_groups(0);
+  const long end = (get_group_id(0) + 1) * own;
+  return (tile_cursor){get_group_id(0) * own, end < tiles ? end : tiles, cells};
 }
 
-// The item's cells of a tile are LANES from each of first, first + STRIDE, ... on. LEFT cells follow.
-#define FOR_EACH_TILE(view)                                                             \
-  for (long tiles = stretch(CK_WIDTH(view)),                                            \
-            first = get_group_id(0) * tiles * STEPS * STRIDE + get_local_id(0) * LANES, \
-            left = CK_WIDTH(view) - first;                                              \
-       tiles > 0 && left > 0; --tiles, first += STEPS * STRIDE, left -= STEPS * STRIDE)
-#define LEFT(i) (left - (i)*STRIDE)
-#define TILE_CELL(view, i) (view + view##_layout.offset + first + (i)*STRIDE)
-#define LOAD_STEP(view, i) load_slots(TILE_CELL(view, i), 1, 0, LEFT(i))
-#define STORE_STEP(value, view, i) store_slots(value, TILE_CELL(view, i), 1, LEFT(i))
-#define LOAD_TILE(values, view) \
-  lane values[STEPS];           \
-  UNROLLED (i, STEPS) values[i] = LOAD_STEP(view, i)
+#define FOR_EACH_TILE(view) \
+  for (tile_cursor tile = first_tile(CK_WIDTH(view)); tile.number < tile.end; ++tile.number)
+
+INLINE long first_cell(tile_cursor tile) { return tile.number * STEPS * STRIDE + get_local_id(0) * LANES; }
+INLINE bool is_whole(tile_cursor tile) { return (tile.number + 1) * STEPS * STRIDE <= tile.cells; }
+// For arrays with one entry in place of an item's STEPS cells.
+INLINE long summary_index(tile_cursor tile) { return tile.number * STRIDE + get_local_id(0) * LANES; }
+
+// Cells past the end read as `missing`.
+INLINE void load_tile(lane* values, global const real* array, tile_cursor tile, real missing) {
+  array += first_cell(tile);
+  if (is_whole(tile)) {
+    UNROLLED (i, STEPS) values[i] = LOAD_LANE(array + i * STRIDE);
+    return;
+  }
+  UNROLLED (i, STEPS) {
+    const long left = tile.cells - first_cell(tile) - i * STRIDE;
+    values[i] = slots_below(left) ? load_slots(array + i * STRIDE, 1, 0, left) : (lane)missing;
+  }
+}
+
+#define LEFT(i) (tile.cells - first_cell(tile) - (i)*STRIDE)
+#define STEP_CELL(view, i) (view + view##_layout.offset + first_cell(tile) + (i)*STRIDE)
+#define STORE_STEP(value, view, i) store_slots(value, STEP_CELL(view, i), 1, LEFT(i))
+#define LOAD_TILE(values, view, missing) \
+  lane values[STEPS];                    \
+  load_tile(values, view + view##_layout.offset, tile, missing)
 
 // Kahan's sum.
 INLINE void add_compensated(lane* sum, lane* excess, lane term) {
@@ -42,23 +65,66 @@ INLINE real sum_of_slots(lane value) {
   return sum;
 }
 
-// erfc(x), but no more than 1.
-INLINE lane capped_erfc(lane x) {
+INLINE real group_sum(local TeamMemory* memory, lane value) {
+  return sum_of_slots(team_sum(memory, (Triple){value, (lane)0, (lane)0}).x);
+}
+
+#define COLLAPSE_PARAMETERS real critical, real inverse_width, real lowest
+#define COLLAPSED(density) collapsed(density, critical, inverse_width, lowest)
+
+// The fraction in sources, where the density counts as `lowest` at least. For NaN it is 0.
+INLINE lane collapsed(lane density, COLLAPSE_PARAMETERS) {
+  const lane x = (critical - (density < lowest ? (lane)lowest : density)) * inverse_width;
 #if REAL_IS_DOUBLE
-  return x > 0 ? erfc(x) : (lane)1;
+  return x <= 0 ? (lane)1 : x < 27 ? erfc(x) : (lane)0;
 #else
-  // A fit to within 3e-7 of log(erfc(x) / t) + x^2, at a fraction of the built-in's cost. It stops short of
-  // denormals.
-  const lane within = x > 9 ? (lane)9 : x > 0 ? x : (lane)0;
-  const lane t = 2 / (2 + within);
-  const real terms[] = {9.155161486e-02f, -2.521827109e-01f, 8.275957901e-02f,
-                        2.809482435e-01f, -1.558637699e-01f, -3.751982477e-01f,
-                        1.893246662e-01f, 1.345287357e+00f,  -6.717939023e-01f};
+  // A fit to within 3e-7 of log2(erfc(x) exp(x^2) / t), at a fraction of the built-in's cost. It stops short
+  // of denormals.
+  const real terms[] = {3.38127516e+01f, -4.65693115e+01f, 7.64139739e+00f,
+                        1.29703244e+01f, -3.59782221e+00f, -4.33037321e+00f,
+                        1.09255103e+00f, 3.88167880e+00f,  3.08062686e-02f};
+  const lane within = x <= 0 ? (lane)0 : x < 9 ? x : (lane)9;
+  const lane t = 1 / (2 + within);
   lane fit = terms[0];
-  UNROLLED (i, 8) fit = fit * (t - 0.5f) + terms[i + 1];
-  return x > 9 ? (lane)0 : x > 0 ? t * exp(fit - within * within) : (lane)1;
+  UNROLLED (i, 8) fit = fit * (t - 0.25f) + terms[i + 1];
+  return x <= 0 ? (lane)1 : x < 9 ? t * exp2(fit - M_LOG2E_F * within * within) : (lane)0;
 #endif
 }
+
+// A cell triggers at most radii below the first, which alone matters. With these two summaries, marking
+// visits only the cells that are new. They are optional.
+#define SUMMARY_PARAMETERS global uchar *restrict marked_steps, global real *restrict highest_unmarked
+typedef VECTOR_OF(uchar) step_bits;
+#define AS_MASK(bits) PASTE(convert_, VECTOR_OF(REAL_SIZED_INT))(bits)
+#define AS_BITS(mask) PASTE(convert_, VECTOR_OF(uchar))(mask)
+
+kernel REQUIRE_GROUP_SIZE void sum_collapsed(CK_VIEW(const real, field), COLLAPSE_PARAMETERS,
+                                             global real* shares, int continues, SUMMARY_PARAMETERS,
+                                             int is_first) {
+  local TeamMemory memory;
+  lane sum = 0, excess = 0;
+  FOR_EACH_TILE (field) {
+    const long summary = summary_index(tile);
+    const lane_mask marks = marked_steps && !is_first ? AS_MASK(LOAD_LANE(marked_steps + summary)) : 0;
+    LOAD_TILE(density, field, NAN);
+    lane part = 0, highest = 0;
+    UNROLLED (i, STEPS) {
+      const lane fraction = COLLAPSED(density[i]);
+      part += fraction;
+      highest = (marks & 1 << i) == 0 && fraction > highest ? fraction : highest;
+    }
+    add_compensated(&sum, &excess, part);
+    if (marked_steps) STORE_LANE(highest, highest_unmarked + summary);
+    if (marked_steps && is_first) STORE_LANE((step_bits)0, marked_steps + summary);
+  }
+  const real total = group_sum(&memory, sum);
+  global real* own = shares + get_group_id(0);
+  if (get_local_id(0) == 0) *own = continues ? *own + total : total;
+}
+
+// If there are shares, the fractions of all cells are scaled so that they add up to `wanted_sum`.
+#define GAIN_PARAMETERS global const real *restrict shares, int share_count, real wanted_sum, real efficiency
+#define GAIN(memory) find_gain(memory, shares, share_count, wanted_sum, efficiency)
 
 #if REAL_IS_DOUBLE
 #define LARGEST_GAIN DBL_MAX
@@ -66,77 +132,55 @@ INLINE lane capped_erfc(lane x) {
 #define LARGEST_GAIN FLT_MAX
 #endif
 
-// Of one radius.
-typedef struct {
-  real threshold;  // The lowest density that triggers.
-  real gain;       // Turns a collapsed fraction into an ionised one.
-} barrier_height;
-
-#define COLLAPSE_PARAMETERS real critical, real inverse_width, real lowest
-#define COLLAPSED(density) capped_erfc((critical - ((density) > lowest ? (density) : lowest)) * inverse_width)
-
-kernel REQUIRE_GROUP_SIZE void sum_collapsed(CK_VIEW(const real, field), COLLAPSE_PARAMETERS,
-                                             global real* shares, int continues) {
-  local TeamMemory memory;
-  lane sum = 0, excess = 0;
-  FOR_EACH_TILE(field) {
-    LOAD_TILE(density, field);
-    lane tile = 0;
-    UNROLLED (i, STEPS) tile += slots_below(LEFT(i)) ? COLLAPSED(density[i]) : (lane)0;
-    add_compensated(&sum, &excess, tile);
-  }
-  const real total = sum_of_slots(team_sum(&memory, (Triple){sum, (lane)0, (lane)0}).x);
-  global real* own = shares + get_group_id(0);
-  if (get_local_id(0) == 0) *own = continues ? *own + total : total;
-}
-
-// One group. The collapsed fraction rises with the density, so marking needs only the density at which it is
-// enough. `wanted_sum` is what the fractions of all cells are scaled to, if there are shares.
-kernel REQUIRE_GROUP_SIZE void find_barrier(global const real* shares, int count, real wanted_sum,
-                                            real efficiency, COLLAPSE_PARAMETERS,
-                                            global barrier_height* barriers, int radius) {
-  local TeamMemory memory;
+// Turns a collapsed fraction into an ionised one.
+INLINE real find_gain(local TeamMemory* memory, GAIN_PARAMETERS) {
   lane sum = 0;
-  for (int i = get_local_id(0) * LANES; i < count; i += STRIDE)
-    sum += load_slots(shares + i, 1, 0, count - i);
-  const real total = sum_of_slots(team_sum(&memory, (Triple){sum, (lane)0, (lane)0}).x);
-  if (get_local_id(0) == 0) {
-    const real gain = total > 0 ? fmin(efficiency * wanted_sum / total, LARGEST_GAIN) : efficiency;
-    real x = 0;
-    for (real step = 16; step > (REAL_IS_DOUBLE ? 1e-16f : 2e-8f); step /= 2) {
-      const lane_values fraction = {capped_erfc((lane)(x + step))};
-      if (gain * fraction.each[0] >= 1) x += step;
-    }
-    const real threshold = critical - x / inverse_width;
-    barriers[radius].threshold = gain < 1 ? INFINITY : threshold <= lowest ? -INFINITY : threshold;
-    barriers[radius].gain = gain;
-  }
+  for (int i = get_local_id(0) * LANES; i < share_count; i += STRIDE)
+    sum += load_slots(shares + i, 1, 0, share_count - i);
+  const real total = group_sum(memory, sum);
+  return total > 0 ? fmin(efficiency * wanted_sum / total, LARGEST_GAIN) : efficiency;
 }
 
-kernel REQUIRE_GROUP_SIZE void mark(CK_VIEW(const real, field), CK_VIEW(real, reach),
-                                    global const barrier_height* barriers, int radius, real own_reach,
-                                    int paints) {
-  const real threshold = barriers[radius].threshold;
-  FOR_EACH_TILE(field) {
-    LOAD_TILE(density, field);
+kernel REQUIRE_GROUP_SIZE void mark(CK_VIEW(const real, field), CK_VIEW(real, reach), COLLAPSE_PARAMETERS,
+                                    GAIN_PARAMETERS, SUMMARY_PARAMETERS, real own_reach) {
+  local TeamMemory memory;
+  const real gain = GAIN(&memory);
+  // The summaries of several tiles are fetched together, since little else is to be done.
+  tile_cursor batch = first_tile(CK_WIDTH(field));
+  for (; batch.number < batch.end; batch.number += STEPS) {
+    uint pending = 0;
     UNROLLED (i, STEPS) {
-      const lane_mask triggers = density[i] >= threshold;
-      if (ANY_LANE(triggers))
-        STORE_STEP(marked(NEEDS_OLD_REACH(paints) ? LOAD_STEP(reach, i) : 0, triggers, own_reach), reach, i);
+      const tile_cursor tile = {min(batch.number + i, batch.end - 1), batch.end, batch.cells};
+      const lane highest = marked_steps ? LOAD_LANE(highest_unmarked + summary_index(tile)) : (lane)1;
+      pending |= (uint)(batch.number + i < batch.end && ANY_LANE(gain * highest >= 1)) << i;
+    }
+    for (; pending != 0; pending &= pending - 1) {
+      const tile_cursor tile = {batch.number + (31 - clz(pending & -pending)), batch.end, batch.cells};
+      lane_mask marks = marked_steps ? AS_MASK(LOAD_LANE(marked_steps + summary_index(tile))) : 0;
+      LOAD_TILE(density, field, NAN);
+      UNROLLED (i, STEPS) {
+        const lane_mask triggers = (marks & 1 << i) == 0 && gain * COLLAPSED(density[i]) >= 1;
+        if (!ANY_LANE(triggers)) continue;
+        const lane before =
+            NEEDS_OLD_REACH(!marked_steps) ? load_slots(STEP_CELL(reach, i), 1, 0, LEFT(i)) : 0;
+        STORE_STEP(marked(before, triggers, own_reach), reach, i);
+        marks = triggers ? marks | 1 << i : marks;
+      }
+      if (marked_steps) STORE_LANE(AS_BITS(marks), marked_steps + summary_index(tile));
     }
   }
 }
 
 // `neutral` may be `reach`. A `probe` that is not finite spoils the result.
 kernel REQUIRE_GROUP_SIZE void neutral_fraction(CK_VIEW(const real, field), CK_VIEW(const real, reach),
-                                                CK_VIEW(real, neutral), COLLAPSE_PARAMETERS,
-                                                global const barrier_height* barriers, int radius,
+                                                CK_VIEW(real, neutral), COLLAPSE_PARAMETERS, GAIN_PARAMETERS,
                                                 global const real* probe) {
-  const real gain = barriers[radius].gain;
+  local TeamMemory memory;
+  const real gain = GAIN(&memory);
   const bool is_spoilt = probe && !ANY_LANE(is_finite((lane)*probe));
-  FOR_EACH_TILE(field) {
-    LOAD_TILE(density, field);
-    LOAD_TILE(reached, reach);
+  FOR_EACH_TILE (field) {
+    LOAD_TILE(density, field, 0);
+    LOAD_TILE(reached, reach, 0);
     UNROLLED (i, STEPS) {
       const lane rest = 1 - gain * COLLAPSED(density[i]);
       STORE_STEP(is_spoilt ? (lane)NAN : reached[i] > 0 || rest < 0 ? (lane)0 : rest, neutral, i);
@@ -151,11 +195,11 @@ kernel REQUIRE_GROUP_SIZE void weigh_neutral(CK_VIEW(const real, neutral), CK_VI
                                              int continues) {
   local TeamMemory memory;
   lane sums[3] = {(lane)0, (lane)0, (lane)0}, excesses[3] = {(lane)0, (lane)0, (lane)0};
-  FOR_EACH_TILE(neutral) {
-    LOAD_TILE(fraction, neutral);
-    LOAD_TILE(contrast, density);
+  FOR_EACH_TILE (neutral) {
+    LOAD_TILE(fraction, neutral, 0);
+    LOAD_TILE(contrast, density, -1);
     UNROLLED (i, STEPS) {
-      const lane mass = slots_below(LEFT(i)) ? 1 + contrast[i] : (lane)0;
+      const lane mass = 1 + contrast[i];
       const lane terms[3] = {fraction[i], fraction[i] * mass, mass};
       UNROLLED (term, 3) add_compensated(&sums[term], &excesses[term], terms[term]);
       if (temperature) STORE_STEP(scale * terms[1], temperature, i);

@@ -4,8 +4,8 @@
 
 #include "runtime/lanes.cl"
 
-// Where all reaches are 1, a single cell is simply overwritten.
-#define NEEDS_OLD_REACH(paints) (LANES > 1 || (paints))
+// A single cell that cannot have a larger reach is simply overwritten.
+#define NEEDS_OLD_REACH(may_be_larger) (LANES > 1 || (may_be_larger))
 
 INLINE lane marked(lane reach, lane_mask triggers, real own_reach) {
   return triggers && reach < own_reach ? (lane)own_reach : reach;

@@ -1,6 +1,7 @@
 // All that the target clkit::clkit offers for arrays on a device.
 #pragma once
 
+#include "clkit/cosmo/ionization.hpp"
 #include "clkit/error.hpp"
 #include "clkit/fft/fft.hpp"
 #include "clkit/ops/arithmetic.hpp"

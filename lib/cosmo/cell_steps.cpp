@@ -7,8 +7,10 @@
 namespace clkit::cosmo {
 namespace {
 
-/// Enough to fill the device, and few enough for one group to add up their shares.
-Index group_count(const Device& device) { return std::min(Index{device.compute_units} * 16, Index{4096}); }
+constexpr Index cells_a_summary = 8;  // STEPS
+
+/// Enough to fill the device, and few enough for each group to add up the shares of all.
+Index group_count(const Device& device) { return std::min(Index{device.compute_units} * 8, Index{4096}); }
 
 RealKernel cell_kernel(const Queue& queue, bool is_double, const std::string& entry) {
   const Device& device = queue.device();
@@ -40,18 +42,20 @@ std::vector<double> download_reals(Queue& queue, const RawView& view) {
 
 }  // namespace
 
-ExcursionSteps::ExcursionSteps(Queue& queue, ExcursionSet model, bool is_double)
+ExcursionSteps::ExcursionSteps(Queue& queue, ExcursionSet model, bool is_double, bool takes_whole_box)
     : model_(std::move(model)),
       lanes_(lanes_of(queue.device(), is_double)),
       sum_(cell_kernel(queue, is_double, "sum_collapsed")),
-      find_(cell_kernel(queue, is_double, "find_barrier")),
       mark_(cell_kernel(queue, is_double, "mark")),
       finish_(cell_kernel(queue, is_double, "neutral_fraction")),
-      shares_(allocate_reals(queue, group_count(queue.device()), is_double)),
-      barriers_(allocate_reals(queue, 2 * std::ssize(model_.radii), is_double)) {
+      shares_(allocate_reals(queue, group_count(queue.device()), is_double)) {
   if (paints()) paint_ = {queue, is_double, lanes_, {embedded("cosmo/paint.cl"), "spread_reach"}};
-  for (int radius = 0; model_.options.is_linear && radius <= last_radius(); ++radius)
-    find_barrier(queue, radius, 0);
+  // Both kernels must cut the same tiles.
+  if (!takes_whole_box || model_.options.is_linear || sum_.group_size() != mark_.group_size()) return;
+  const Index summaries =
+      round_up(ceil_div(element_count(cube(model_.cells)), cells_a_summary), sum_.group_size() * lanes_);
+  marked_steps_ = RawView::allocate(queue.context(), {summaries}, 1);
+  highest_unmarked_ = allocate_reals(queue, summaries, is_double);
 }
 
 bool ExcursionSteps::is_filtered(int radius) const {
@@ -72,36 +76,37 @@ double ExcursionSteps::inverse_width(int radius) const {
 
 double ExcursionSteps::lowest_density() const { return model_.options.is_linear ? -INFINITY : -1; }
 
-std::vector<double> ExcursionSteps::thresholds(Queue& queue) const {
-  const std::vector<double> barriers = download_reals(queue, barriers_);
-  std::vector<double> thresholds(model_.radii.size());
-  for (std::size_t radius = 0; radius < thresholds.size(); ++radius)
-    thresholds[radius] = barriers[2 * radius];
-  return thresholds;
+double ExcursionSteps::wanted_sum() const {
+  return model_.collapse.mean_fraction * static_cast<double>(element_count(cube(model_.cells)));
+}
+
+cl_int ExcursionSteps::share_count() const {
+  return model_.options.is_linear ? 0 : static_cast<cl_int>(shares_.layout.size());
+}
+
+double ExcursionSteps::linear_threshold(int radius) const {
+  if (model_.options.efficiency < 1) return INFINITY;
+  double x = 0;
+  for (int bit = 3; bit > -54; --bit) {
+    if (model_.options.efficiency * std::erfc(x + std::ldexp(1., bit)) >= 1) x += std::ldexp(1., bit);
+  }
+  return model_.collapse.threshold - x / inverse_width(radius);
 }
 
 void ExcursionSteps::add(Queue& queue, const RawView& field, int radius) {
   if (model_.options.is_linear) return;
   sum_(queue, over_cells(queue, sum_), flat(field), model_.collapse.threshold, inverse_width(radius),
-       lowest_density(), shares_.buffer.get(), cl_int{std::exchange(has_shares_, true)});
-}
-
-void ExcursionSteps::conclude(Queue& queue, int radius) {
-  if (std::exchange(has_shares_, false)) find_barrier(queue, radius, shares_.layout.size());
-}
-
-void ExcursionSteps::find_barrier(Queue& queue, int radius, Index shares) {
-  const double wanted_sum = model_.collapse.mean_fraction * std::pow(static_cast<double>(model_.cells), 3);
-  find_(queue, {.items = {find_.group_size()}, .bytes = 0}, shares_.buffer.get(), static_cast<cl_int>(shares),
-        wanted_sum, model_.options.efficiency, model_.collapse.threshold, inverse_width(radius),
-        lowest_density(), barriers_.buffer.get(), cl_int{radius});
+       lowest_density(), shares_.buffer.get(), cl_int{std::exchange(is_adding_, true)},
+       marked_steps_.buffer.get(), highest_unmarked_.buffer.get(), cl_int{radius == 0});
 }
 
 void ExcursionSteps::mark(Queue& queue, const RawView& field, const RawView& reach, int radius) {
+  is_adding_ = false;
   Launch launch = over_cells(queue, mark_);
-  launch.bytes = field.bytes();
-  mark_(queue, launch, flat(field), flat(reach), barriers_.buffer.get(), cl_int{radius}, this->reach(radius),
-        cl_int{paints()});
+  launch.bytes = highest_unmarked_.buffer ? highest_unmarked_.bytes() : field.bytes();
+  mark_(queue, launch, flat(field), flat(reach), model_.collapse.threshold, inverse_width(radius),
+        lowest_density(), shares_.buffer.get(), share_count(), wanted_sum(), model_.options.efficiency,
+        marked_steps_.buffer.get(), highest_unmarked_.buffer.get(), this->reach(radius));
 }
 
 void ExcursionSteps::paint(Queue& queue, const RawView& from, const RawView& to, int axis) {
@@ -114,8 +119,8 @@ void ExcursionSteps::paint(Queue& queue, const RawView& from, const RawView& to,
 void ExcursionSteps::finish(Queue& queue, const RawView& field, const RawView& reach, const RawView& neutral,
                             cl_mem probe) {
   finish_(queue, over_cells(queue, finish_), flat(field), flat(reach), flat(neutral),
-          model_.collapse.threshold, inverse_width(last_radius()), lowest_density(), barriers_.buffer.get(),
-          cl_int{last_radius()}, probe);
+          model_.collapse.threshold, inverse_width(last_radius()), lowest_density(), shares_.buffer.get(),
+          share_count(), wanted_sum(), model_.options.efficiency, probe);
 }
 
 NeutralWeights::NeutralWeights(Queue& queue, bool is_double)

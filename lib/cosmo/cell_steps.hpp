@@ -9,7 +9,8 @@ namespace clkit::cosmo {
 /// What the excursion set does with a filtered field. `radius` is a place in the model's list.
 class ExcursionSteps {
  public:
-  ExcursionSteps(Queue& queue, ExcursionSet model, bool is_double);
+  /// If every view is the whole box, and radii come in order, marking can skip most cells.
+  ExcursionSteps(Queue& queue, ExcursionSet model, bool is_double, bool takes_whole_box);
 
   [[nodiscard]] const ExcursionSet& model() const { return model_; }
   [[nodiscard]] int last_radius() const { return static_cast<int>(model_.radii.size()) - 1; }
@@ -18,14 +19,12 @@ class ExcursionSteps {
   [[nodiscard]] bool paints() const { return model_.options.marking == Marking::sphere; }
   /// See cl/cosmo/trigger.cl.
   [[nodiscard]] double reach(int radius) const;
-  /// For a linear density, whose thresholds do not depend on the field. It waits.
-  [[nodiscard]] std::vector<double> thresholds(Queue& queue) const;
+  /// The lowest value at which a linear density triggers.
+  [[nodiscard]] double linear_threshold(int radius) const;
 
-  /// Once add() has seen all cells, conclude() readies a radius for the steps below. For a linear density
-  /// both do nothing.
+  /// Must see all cells of a radius's field before the steps below see any. For a linear density it does
+  /// nothing.
   void add(Queue& queue, const RawView& field, int radius);
-  void conclude(Queue& queue, int radius);
-
   void mark(Queue& queue, const RawView& field, const RawView& reach, int radius);
   /// Along each axis in turn, it gives all painted cells a reach. The views must span the axis.
   void paint(Queue& queue, const RawView& from, const RawView& to, int axis);
@@ -36,18 +35,19 @@ class ExcursionSteps {
  private:
   [[nodiscard]] double inverse_width(int radius) const;
   [[nodiscard]] double lowest_density() const;
-  void find_barrier(Queue& queue, int radius, Index shares);
+  [[nodiscard]] double wanted_sum() const;
+  [[nodiscard]] cl_int share_count() const;
 
   ExcursionSet model_;
   int lanes_;
   RealKernel sum_;
-  RealKernel find_;
   RealKernel mark_;
   RealKernel finish_;
   RealKernel paint_;
   RawView shares_;
-  RawView barriers_;
-  bool has_shares_ = false;
+  RawView marked_steps_;
+  RawView highest_unmarked_;
+  bool is_adding_ = false;
 };
 
 /// The means of the neutral fraction, over one block or many.

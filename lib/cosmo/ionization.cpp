@@ -182,11 +182,12 @@ struct Ionization<T>::Plan {
 template <class T>
 Ionization<T>::Ionization(Queue& queue, const ExcursionSet& model) {
   constexpr bool is_double = std::is_same_v<T, double>;
-  plan_.reset(new Plan{{queue, model, is_double},
+  plan_.reset(new Plan{{queue, model, is_double, true},
                        {queue, cube(model.cells), {.norm = FftNorm::forward}},
                        {queue, model, is_double, model.options.is_linear},
                        {queue, is_double}});
-  if (model.options.is_linear) plan_->thresholds = plan_->steps.thresholds(queue);
+  for (int radius = 0; model.options.is_linear && radius <= plan_->steps.last_radius(); ++radius)
+    plan_->thresholds.push_back(plan_->steps.linear_threshold(radius));
   if (plan_->steps.paints()) plan_->painted = {queue.context(), cube(model.cells)};
 }
 
@@ -215,7 +216,6 @@ void Ionization<T>::operator()(Queue& queue, const View<const T>& density, const
       if (!thresholds.empty()) continue;
     }
     steps.add(queue, field(radius), radius);
-    steps.conclude(queue, radius);
     steps.mark(queue, field(radius), reach, radius);
   }
   if (painted) {

@@ -36,7 +36,7 @@ void ionize_in_slabs(Workspace& work, const ExcursionSet& model, const Port& den
   const Shape shape = cube(model.cells);
   const PeriodicBox box{shape, {model.length, model.length, model.length}};
   const auto cells = same_axes(3);
-  ExcursionSteps steps{work.queue(), model, work.is_double()};
+  ExcursionSteps steps{work.queue(), model, work.is_double(), false};
   const Port spectrum = work.transform(density, {}, shape);
   const Port filtered = work.store(shape);
   const Port reach = work.store(shape);
@@ -55,7 +55,6 @@ void ionize_in_slabs(Workspace& work, const ExcursionSet& model, const Port& den
     } else if (!model.options.is_linear) {
       work.run(density, adding, {});
     }
-    steps.conclude(work.queue(), radius);
     const auto mark = [&](Queue& queue, const Block& block) {
       steps.mark(queue, block.inputs[1], block.outputs[0], radius);
     };
