@@ -12,6 +12,4 @@ INLINE long strip_index(int rows, int y, uint x) {
   return ((long)(x / STRIP) * rows + y) * STRIP + x % STRIP;
 }
 
-INLINE long half_step_index(int height, int y, uint x) {
-  return strip_index(height / 2 + 1, y < height / 2 ? height / 2 - y : y - height / 2, x);
-}
+INLINE int from_middle(int height, int y) { return y < height / 2 ? height / 2 - y : y - height / 2; }

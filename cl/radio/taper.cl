@@ -24,7 +24,7 @@ kernel void divide_by_taper(const Taper taper, CK_VIEW(real, image), global real
                             global const real* column_factors) {
   const int x = get_global_id(0) * LANES, y = get_global_id(1), height = CK_HEIGHT(image);
   if (x >= (CK_WIDTH(image) + STRIP - 1) / STRIP * STRIP) return;
-  const lane_turns steps = LOAD_LANE(half_steps + half_step_index(height, y, x));
+  const lane_turns steps = LOAD_LANE(half_steps + strip_index(height / 2 + 1, from_middle(height, y), x));
   lane factor = taper.scale * row_factors[y] * LOAD_LANE(column_factors + x);
   if (taper.beta > 0) factor *= untaper(taper.beta, signed_turns(steps) * taper.angle_a_turn);
   if (taper.n_a_turn > 0) factor /= taper.lowest_n + signed_turns(steps - taper.lowest_step) * taper.n_a_turn;
