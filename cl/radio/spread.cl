@@ -126,9 +126,19 @@ kernel REQUIRE_GROUP_SIZE void spread_tiles(TILE_PARAMETERS) {
     PIECE_AT(partial_tiles + get_group_id(0) * TILE_REALS, 2 * TILE, piece) = SUM(piece);
     return;
   }
+  if (share.end < share.tile_end) {
+    // Compensated, since redundant baselines give thousands of equal parts whose errors would not cancel.
+    PIECE excess[PIECES];
+    FOR_EACH_PIECE(piece) excess[piece] = 0;
 #pragma unroll 4
-  for (ulong chunk = first_chunk(share.first); chunk * CHUNK < share.tile_end; ++chunk) {
-    FOR_EACH_PIECE(piece) SUM(piece) += PIECE_AT(partial_tiles + chunk * TILE_REALS, 2 * TILE, piece);
+    for (ulong chunk = share.end / CHUNK; chunk * CHUNK < share.tile_end; ++chunk) {
+      FOR_EACH_PIECE(piece) {
+        const PIECE term = PIECE_AT(partial_tiles + chunk * TILE_REALS, 2 * TILE, piece) - excess[piece];
+        const PIECE sum = SUM(piece) + term;
+        excess[piece] = (sum - SUM(piece)) - term;
+        SUM(piece) = sum;
+      }
+    }
   }
   global real* tile = grid + 2 * ((long)share.y * job.pitch + share.x);
   FOR_EACH_PIECE(piece) PIECE_AT(tile, 2 * job.pitch, piece) = SUM(piece);

@@ -171,9 +171,12 @@ GriddingScheme choose_scheme(const Device& device, bool is_double, const SkyGrid
   const double w_term = options.ignores_w ? 0 : 2 * pi * options.max_w * depth;
   const bool has_planes = w_term > options.epsilon / 2;
   const double allowed = 0.95 * std::sqrt(std::pow(options.epsilon, 2) - (has_planes ? 0 : w_term * w_term));
-  const int tile = device.vector_bytes == 0                            ? 16
-                   : is_double || device.local_memory_bytes < 64 << 10 ? 32
-                                                                       : 64;
+  // Equal samples' rounding errors add up within a chunk, so long ones are for lax accuracy alone.
+  const bool is_simd = device.vector_bytes > 0;
+  const int chunk = is_simd && (is_double || options.epsilon >= 1e-4) ? 4096 : 512;
+  const int tile = !is_simd                                                            ? 16
+                   : is_double || chunk < 4096 || device.local_memory_bytes < 64 << 10 ? 32
+                                                                                       : 64;
 
   std::optional<GriddingScheme> best;
   double least_cost = INFINITY;
@@ -185,6 +188,7 @@ GriddingScheme choose_scheme(const Device& device, bool is_double, const SkyGrid
     const double first_planes = has_planes ? std::floor(options.max_w * planes_per_w * (1 + 1e-12)) + 1 : 1;
     GriddingScheme scheme{{support, oversampling},
                           tile,
+                          chunk,
                           grid_side(sky.height, oversampling, tile),
                           grid_side(sky.width, oversampling, tile),
                           depth,

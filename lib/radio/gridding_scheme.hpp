@@ -36,7 +36,8 @@ class GriddingKernel {
 /// The kernel, grid and planes that meet a job's accuracy at the least estimated cost.
 struct GriddingScheme {
   GriddingKernel kernel;
-  int tile = 0;  ///< The side of the squares of cells that work-groups own. It divides the grid's sides.
+  int tile = 0;   ///< The side of the squares of cells that work-groups own. It divides the grid's sides.
+  int chunk = 0;  ///< The entries of a crowded tile that one work-group takes.
   Index height = 0;
   Index width = 0;
   double depth = 0;         ///< The largest 1 - n in the image. Planes leave half of it to the samples.

@@ -37,7 +37,6 @@ TiledSamples<T>::TiledSamples(Queue& queue, const SkyGrid& sky, const GriddingSc
       polarisations_(sky.polarisations),
       sharing_(queue.device()),
       list_run_(queue.device().vector_bytes > 0 ? 1 << 14 : 8),
-      chunk_(queue.device().vector_bytes > 0 ? 4096 : 512),
       faults_(queue) {
   const Context& context = queue.context();
   const Index capacity = entry_capacity(scheme, options.max_samples);
@@ -48,7 +47,7 @@ TiledSamples<T>::TiledSamples(Queue& queue, const SkyGrid& sky, const GriddingSc
   ranges_ = {context, {scheme.height / scheme.tile, scheme.width / scheme.tile}};
   places_ = {context, {capacity, 4}};
   amounts_ = {context, {capacity, 2}};
-  partial_tiles_ = {context, {ceil_div(capacity, chunk_), scheme.tile, scheme.tile, 2}};
+  partial_tiles_ = {context, {ceil_div(capacity, scheme_.chunk), scheme.tile, scheme.tile, 2}};
 
   const Defines defines = lane_defines<T>(context.device(), 1) + sharing_.defines() +
                           Defines{{"TILE", scheme.tile}, {"LIST_RUN", list_run_}};
@@ -74,7 +73,7 @@ void TiledSamples<T>::compile_tile_kernels(const Context& context, double epsilo
   const Defines defines = lane_defines<T>(device, lanes) +
                           scheme_.kernel.polynomials(epsilon, lanes, sizeof(T) == sizeof(double)) +
                           Defines{{"TILE", scheme_.tile},
-                                  {"CHUNK", chunk_},
+                                  {"CHUNK", scheme_.chunk},
                                   {"HAS_PLANES", scheme_.has_planes},
                                   {"HAS_SIMD", is_simd}};
 
@@ -161,7 +160,7 @@ void TiledSamples<T>::spread_or_gather(Queue& queue, Index plane, const CellBox&
     const TileJob job{narrow(plane),   tiles.s[0],      tiles.s[1],
                       placing_.width,  placing_.height, narrow(grid.layout.stride(0)),
                       placing_.planes, takes_chunks};
-    const Range groups = takes_chunks ? Range{ceil_div(entries_, chunk_)} : Range{columns, rows};
+    const Range groups = takes_chunks ? Range{ceil_div(entries_, scheme_.chunk)} : Range{columns, rows};
     kernel(queue, {.items = {groups.x * kernel.group_size(), groups.y}}, job, sort_.entries(),
            ranges_.native(), places_.native(), amounts_.native(), grid.buffer.get(), partial_tiles_.native());
   }

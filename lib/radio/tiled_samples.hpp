@@ -49,7 +49,6 @@ class TiledSamples {
   int polarisations_;
   Sharing sharing_;
   int list_run_;  // Samples that a work-item lists.
-  int chunk_;
   Faults faults_;
   EntrySort sort_;
   Array<T> weight_sums_;

@@ -91,9 +91,8 @@ std::vector<std::complex<T>> prediction_of(Queue& queue, Gridder<T>& gridder, co
 }
 
 template <class T>
-void check_both_ways(Queue& queue, const Samples<T>& samples, GridderOptions options) {
-  options.max_samples = samples.count;
-  Gridder<T> gridder{queue, samples.sky, options};
+void check_both_ways(Queue& queue, Gridder<T>& gridder, const Samples<T>& samples,
+                     const GridderOptions& options) {
   const GridderChoice choice = gridder.choice();
   CAPTURE(choice.support, choice.grid, choice.planes);
   CHECK(test::relative_error(dirty_of(queue, gridder, samples), samples.dirty(options.divides_by_n)) <
@@ -231,16 +230,25 @@ TEST_CASE("the gridder reaches 1e-11 in double, on a field past the horizon") {
   Queue& queue = queue_of_shape(0);
   if (test::skips_double(queue)) return;
   const SkyGrid sky{24, 21, 0.083, 0.071, 1};
-  check_both_ways<double>(queue, {sky, test::baselines(sky, 200, 20)},
-                          {.max_w = 20, .epsilon = 1e-11, .divides_by_n = true});
+  const GridderOptions options{.max_samples = 200, .max_w = 20, .epsilon = 1e-11, .divides_by_n = true};
+  Gridder<double> gridder{queue, sky, options};
+  check_both_ways(queue, gridder, {sky, test::baselines(sky, 200, 20)}, options);
 }
 
-TEST_CASE("the gridder leaves out a w term below epsilon") {
+TEST_CASE("the gridder leaves out a w term below epsilon, and sums redundant baselines to 1e-5") {
   Queue& queue = queue_of_shape(0);
   const SkyGrid sky{25, 29, 1e-10, 1e-10, 4};
-  const GridderOptions options{.max_samples = 1, .max_w = 5e9, .epsilon = 1e-5};
-  CHECK(Gridder<float>{queue, sky, options}.choice().planes == 1);
-  check_both_ways<float>(queue, {sky, test::baselines(sky, 200, options.max_w)}, options);
+  const Index copies = 1'000'000;
+  const GridderOptions options{.max_samples = copies, .max_w = 5e9, .epsilon = 1e-5};
+  Gridder<float> gridder{queue, sky, options};
+  CHECK(gridder.choice().planes == 1);
+  const Samples<float> samples{sky, test::baselines(sky, 200, options.max_w)};
+  check_both_ways(queue, gridder, samples, options);
+
+  const Samples<float> one{sky, test::baselines(sky, 1, options.max_w)};
+  const Visibilities<float> block = one.on(queue);
+  gridder.add(queue, {block.uvw.broadcast({copies, 3}), block.values.broadcast({copies, 4})});
+  CHECK(test::relative_error(taken(queue, gridder, sky), one.dirty()) < options.epsilon);
 }
 
 TEST_CASE("the gridder takes columns too long for one pass") {
@@ -248,7 +256,9 @@ TEST_CASE("the gridder takes columns too long for one pass") {
   device.local_memory_bytes = 2 << 10;
   Queue queue{Context{device}};
   const SkyGrid sky{401, 1, 1e-3, 1e-3, 1};
-  check_both_ways<float>(queue, {sky, test::baselines(sky, 100, 100)}, {.max_w = 100, .epsilon = 1e-2});
+  const GridderOptions options{.max_samples = 100, .max_w = 100, .epsilon = 1e-2};
+  Gridder<float> gridder{queue, sky, options};
+  check_both_ways(queue, gridder, {sky, test::baselines(sky, 100, 100)}, options);
 }
 
 TEST_CASE("the gridder refuses what it cannot do") {
