@@ -10,7 +10,7 @@
 namespace clkit::cli {
 namespace {
 
-bool names_an_array(std::filesystem::path name) try {
+bool names_an_array(const std::filesystem::path& name) try {
   if (name.extension() == ".gz" || name.extension() == ".fz") return true;
   io::output_format(name);
   return true;

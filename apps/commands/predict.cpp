@@ -64,6 +64,8 @@ struct PredictCommand {
   bool subtracts = false;
 
   void run(Job& job, const std::string& settings) const {
+    if (resolved(output) == resolved(input))
+      throw Error(input + ": replacing this input would lose its visibilities; give the output another name");
     const Observation observation{job, input, observing.source};
     const SkyModel model{job, model_path, observation, pixel};
     if (model.image != nullptr) observing.check_epsilon(job);

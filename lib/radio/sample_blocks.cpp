@@ -179,14 +179,17 @@ void SampleBlocks<T>::read(Queue& queue, const Visit& visit) {
   is_loaded_ = plan_.keeps_all;
 }
 
-#define CLKIT_INSTANTIATE_SAMPLES(T)                                                                    \
-  template SampleSource<T> samples_in_memory(std::span<const double>, std::span<const std::complex<T>>, \
-                                             std::span<const T>, int);                                  \
-  template SampleSurvey survey_samples(const SampleSource<T>&);                                         \
-  template Index reading_bytes(const SampleSource<T>&);                                                 \
-  template class SampleBlocks<T>
+template SampleSource<float> samples_in_memory(std::span<const double>, std::span<const std::complex<float>>,
+                                               std::span<const float>, int);
+template SampleSurvey survey_samples(const SampleSource<float>&);
+template Index reading_bytes(const SampleSource<float>&);
+template class SampleBlocks<float>;
 
-CLKIT_INSTANTIATE_SAMPLES(float);
-CLKIT_INSTANTIATE_SAMPLES(double);
+template SampleSource<double> samples_in_memory(std::span<const double>,
+                                                std::span<const std::complex<double>>,
+                                                std::span<const double>, int);
+template SampleSurvey survey_samples(const SampleSource<double>&);
+template Index reading_bytes(const SampleSource<double>&);
+template class SampleBlocks<double>;
 
 }  // namespace clkit

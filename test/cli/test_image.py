@@ -53,7 +53,9 @@ def two_fields():
         SOURCE=("16A", ["Calibrator", "Target", "Unobserved"]),
         RAEPO=("1D", [10, 20, 30]),
         DECEPO=("1D", [-5, 5, 15]),
+        FREQOFF=("2D", [[0, 0], [3e7, -2e7], [0, 0]]),
     )
+    names.header["NO_IF"] = 2
     return Observation(parameters={"SOURCE": np.arange(300) % 2 + 1}, tables=[names]).add_noise(1)
 
 
@@ -154,12 +156,13 @@ def test_briggs_weights_are_the_same_in_blocks(clkit):
         "-o",
         "out.npy",
     )
-    for memory in ("1G", "7M"):
-        report = clkit.report(*command, "--iters", "0", "--memory", memory)
-        assert (report["streaming"]["passes"] > 1) == (memory == "7M")
+    message = clkit.refusal(*command, "--iters", "0", "--memory", "100K")
+    least = int(message.split("needs ")[1].split(" bytes, but the memory budget")[0])
+    for memory in (1 << 30, least + (1 << 20)):
+        report = clkit.report(*command, "--iters", "0", "--memory", str(memory))
+        assert (report["streaming"]["passes"] > 1) == (memory < 1 << 30)
         assert error(np.load("out.npy")[0, 0, 30], (weighted * values @ row).real / weighted.sum()) < 2e-4
         assert report["expected_noise"] == pytest.approx(np.sqrt(weights @ factors**2) / weighted.sum(), 1e-4)
-    assert "memory budget" in clkit.refusal(*command, "--memory", "100K")
 
 
 def test_image_then_predict_leaves_the_noise(clkit):
@@ -186,6 +189,13 @@ def test_image_then_predict_leaves_the_noise(clkit):
     report = clkit.report("image", path, *GRID, "--major", "1", "-o", "once.npy")
     assert report["stop"] == "major" and 0.25 < report["peak_residual"] < 0.15 * 2
     assert clkit.report("image", path, *GRID, "--iters", "40", "-o", "few.npy")["components"] == 40
+
+
+def test_a_diverging_clean_writes_nothing(clkit):
+    # With so large a w the PSF at the sources is not that at the centre.
+    path = Observation(rows=40, deepest=30000).add_source(EAST, NORTH, 2).add_source(-EAST, EAST, 2).write()
+    message = clkit.refusal("image", path, *GRID, "--gain", "1", "--iters", "3000", "-o", "out.fits")
+    assert "CLEAN diverged" in message and "lower gain" in message
 
 
 def test_the_beam_lies_across_the_long_baselines_and_chains_on(clkit):
@@ -235,7 +245,7 @@ def test_one_of_several_sources_is_chosen(clkit):
     assert "Calibrator (1), Target (2)\n" in clkit.early_refusal("image", path, *DIRTY, "-o", "out.fits")
     pixels, header = clkit.image("image", path, *DIRTY, "--source", "target")
     assert (header["OBJECT"], header["CRVAL1"], header["CRVAL2"]) == ("Target", 20, 5)
-    seen.weights[::2] = 0
+    seen.weights[::2], seen.frequencies = 0, FREQUENCIES + np.array([[3e7], [-2e7]])
     assert error(pixels[0, 0], dirty_sum(*seen.stokes_i(), SHAPE, PIXEL)) < 1e-4
 
     Path("sky.csv").write_text("ra,dec,flux\n01:20:00,+05:00:00,3\n")
@@ -298,6 +308,7 @@ def test_a_model_is_placed_by_its_coordinates(clkit):
         other = model.copy()
         other.header.update(change)
         assert cause in clkit.early_refusal("predict", path, other, "-o", "out.uvfits")
+    assert "lose" in clkit.early_refusal("predict", path, model, "-o", path, "--force")
     assert "--pixel" in clkit.early_refusal("predict", path, model.data, "-o", "out.uvfits")
 
 

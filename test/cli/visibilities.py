@@ -51,12 +51,13 @@ class Observation:
         self.seconds = spread * [self.longest, self.longest, self.deepest] / FREQUENCIES.max()
         self.values = np.zeros((self.rows, 2, 3, len(self.codes)), complex)
         self.weights = self.random.uniform(0.5, 2, self.values.shape)
+        self.frequencies = FREQUENCIES
         self.baselines = np.full(self.rows, 258.01)
 
     @property
     def uvw(self):
         """In wavelengths, with the sign of clkit's equations."""
-        return -self.seconds[:, None, None] * FREQUENCIES[..., None]
+        return -self.seconds[:, None, None] * self.frequencies[..., None]
 
     def add_source(self, east, north, *flux):
         shares = np.array([SHARES[code] for code in self.codes])[:, : len(flux)] @ flux
