@@ -123,7 +123,7 @@ kernel REQUIRE_GROUP_SIZE void sum_collapsed(CK_VIEW(const real, field), COLLAPS
 }
 
 // If there are shares, the fractions of all cells are scaled so that they add up to `wanted_sum`.
-#define GAIN_PARAMETERS global const real *restrict shares, int share_count, real wanted_sum, real efficiency
+#define GAIN_PARAMETERS global const real *shares, int share_count, real wanted_sum, real efficiency
 #define GAIN(memory) find_gain(memory, shares, share_count, wanted_sum, efficiency)
 
 #if REAL_IS_DOUBLE
