@@ -75,12 +75,19 @@ void Queue::transfer(Direction direction, const RawView& view, void* host, std::
   }
   if (count == 0) return;
   auto* next = static_cast<std::byte*>(host);
-  for_each_rows(view, [&](const Rows& rows) {
+  const auto copy = [&](const Rows& rows) {
     const std::size_t bytes = rows.row_bytes * rows.rows;
     record(name, static_cast<Index>(bytes), [&](cl_event* event) {
       return enqueue_rows(native(), upload, view.buffer.get(), rows, next, event);
     });
     next += bytes;
+  };
+  const auto size = query<std::size_t>(clGetMemObjectInfo, view.buffer.get(), CL_MEM_SIZE, "query a buffer");
+  for_each_rows(view, [&](const Rows& rows) {
+    if (rows.rows == 1 || (rows.start / rows.pitch + rows.rows) * rows.pitch <= size) return copy(rows);
+    // NVIDIA refuses a rectangle unless the buffer also holds the rest of its last row.
+    copy({rows.start, rows.row_bytes, rows.rows - 1, rows.pitch});
+    copy({rows.start + (rows.rows - 1) * rows.pitch, rows.row_bytes, 1, 0});
   });
   finish();
 }

@@ -260,7 +260,7 @@ def test_channels_with_their_own_beams_reach_the_common_one(clkit, unit):
 
 def test_planes_find_their_beams_in_any_block(clkit):
     command = ("beam", cube_with_beams(), "--target", "common")
-    report = clkit.report(*command, "--memory", "400K", "-o", "out.npy")
+    report = clkit.report(*command, "--memory", "450K", "-o", "out.npy")
     assert report["streaming"]["blocks"] > 2
     assert_array_equal(np.load("out.npy"), clkit.array(*command))
 

@@ -102,3 +102,12 @@ TEST_CASE("impossible arrays and views are refused with the cause") {
   CHECK(array.raw().overlaps(array[2].raw()));
   CHECK_FALSE(array[1].raw().overlaps(array[2].raw()));
 }
+
+TEST_CASE("a view may end less than a step from its buffer's end") {
+  Queue queue{Context{}};
+  const Array<int> array = queue.upload(std::vector{0, 1, 2, 3, 4, 5, 6, 7}, {8});
+  const View<int> every_third = array.sliced(0, 1, 3, 3);
+  CHECK(queue.download(every_third) == std::vector{1, 4, 7});
+  queue.upload(std::vector{-1, -4, -7}, every_third);
+  CHECK(queue.download(array) == std::vector{0, -1, 2, 3, -4, 5, 6, -7});
+}
