@@ -10,12 +10,10 @@
 namespace clkit {
 namespace {
 
-// In offsets that could be looked up instead.
-constexpr int gpu_pass_cost = 8;
+constexpr int pass_cost = 8;  // In offsets that could be looked up instead.
 constexpr int gpu_group_size = 128;
 constexpr int gpu_group_width = 32;
 constexpr int gpu_rows = 4;
-constexpr int gpu_repeats = 1;
 constexpr int block_columns = 4;
 
 /// The last three values, with `filler` for any that are missing.
@@ -134,7 +132,7 @@ struct MaxFilter<T>::Plan {
       : shape(std::move(input_shape)), options(settings) {
     const Point centre = as_point(footprint_centre(shape, footprint, options), 0);
     Point image = as_point(shape, 1);
-    std::vector<MaxPass> all = max_passes(footprint, centre, image, options.edges, gpu_pass_cost);
+    std::vector<MaxPass> all = max_passes(footprint, centre, image, options.edges, pass_cost);
     if (image[2] < 32 && std::ranges::max(image) >= 4 * image[2]) {
       // Short rows leave most lanes idle, so the tables are transposed. The first is a plain copy.
       swept_axis = image[0] > image[1] ? 0 : 1;
@@ -155,7 +153,7 @@ struct MaxFilter<T>::Plan {
     // Narrow coordinates spare a GPU's registers. Tables and their periods span a few images at most.
     const char* coordinate = lanes == 1 && std::ranges::max(image) <= 1 << 27 ? "int" : "long";
     const int rows = is_flat ? 1 : lanes > 1 || sizeof(T) == sizeof(double) ? 2 : gpu_rows;
-    const int repeats = lanes > 1 ? 64 : gpu_repeats;
+    const int repeats = lanes > 1 ? 64 : 1;
     kernel = {context, lanes > 1 ? 1 : gpu_group_size, [&](int group_size) {
                 const int width = is_flat ? group_size : std::min(group_size, gpu_group_width);
                 group_columns = Index{width} * lanes * block_columns * repeats;

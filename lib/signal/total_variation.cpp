@@ -14,19 +14,6 @@ namespace clkit {
 namespace {
 
 constexpr int steps_between_waits = 256;
-constexpr int gpu_image_levels = 4;
-constexpr int gpu_image_width = 32;
-constexpr int gpu_volume_levels = 2;
-constexpr int gpu_volume_width = 16;
-constexpr int gpu_volume_height = 16;
-constexpr int cpu_image_levels = 4;
-constexpr int cpu_image_width = 32;
-constexpr int cpu_volume_levels = 2;
-constexpr int cpu_volume_width = 32;
-constexpr int cpu_volume_height = 32;
-constexpr int gpu_lane_bytes = 16;
-constexpr int gpu_image_items = 384;
-constexpr int gpu_volume_items = 2048;
 
 /// The shape of signal/variation_steps.cl.
 struct Tile {
@@ -39,12 +26,11 @@ struct Tile {
   template <class T>
   static Tile of(const Device& device, int rank) {
     const bool has_vectors = device.vector_bytes > 0;
-    const int lanes = has_vectors ? device.lanes<T>() : gpu_lane_bytes / static_cast<int>(sizeof(T));
-    if (rank < 3)
-      return has_vectors ? Tile{2, lanes, cpu_image_levels, 1, cpu_image_width}
-                         : Tile{2, lanes, gpu_image_levels, 1, gpu_image_width};
-    Tile tile = has_vectors ? Tile{3, lanes, cpu_volume_levels, cpu_volume_height, cpu_volume_width}
-                            : Tile{3, lanes, gpu_volume_levels, gpu_volume_height, gpu_volume_width};
+    // A GPU's lanes are one wide load, so that only their ends go through local memory.
+    const int lanes = has_vectors ? device.lanes<T>() : 16 / static_cast<int>(sizeof(T));
+    if (rank < 3) return {.components = 2, .lanes = lanes, .levels = 4, .height = 1, .width = 32};
+    const int side = has_vectors ? 32 : 16;
+    Tile tile{.components = 3, .lanes = lanes, .levels = 2, .height = side, .width = side};
     const Index cell_bytes = Index{sizeof(T)} * (2 * lanes + 4) * (has_vectors ? 1 : tile.levels);
     while (cell_bytes * tile.height * tile.width > device.local_memory_bytes && tile.height > 8)
       (tile.width >= tile.height ? tile.width : tile.height) /= 2;
@@ -133,9 +119,8 @@ struct TotalVariation<T>::Plan {
   void divide(const Device& device) {
     const Index across = tile.count_across(pitch);
     const Index down = tile.count_down(extents[1]);
-    const Index groups_a_unit = device.vector_bytes > 0 ? 8
-                                                        : (rank < 3 ? gpu_image_items : gpu_volume_items) /
-                                                              (tile.height * tile.width);
+    const Index items_a_unit = rank < 3 ? 384 : 2048;  // For images, about what the registers hold at once.
+    const Index groups_a_unit = device.vector_bytes > 0 ? 8 : items_a_unit / tile.height / tile.width;
     const Index marches = std::max<Index>(1, device.compute_units * groups_a_unit / (planes * across * down));
     slices = std::clamp<Index>(ceil_div(extents[0], marches), Index{2} * tile.levels, 256);
     tiles = {{static_cast<cl_uint>(across), static_cast<cl_uint>(down),
