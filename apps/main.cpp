@@ -42,8 +42,10 @@ CommandEntry::CommandEntry(int place, void (*declare)(Options)) { declarations()
 
 int main(int argc, char** argv) {
   handle_signals();
-  return Team::run({argv + std::min(argc, 1), argv + argc}, [=](Team& team) {
+  const int status = Team::run({argv + std::min(argc, 1), argv + argc}, [=](Team& team) {
     Chain chain{team};
     run_command_line(argc, argv, chain, declare_commands);
   });
+  clkit::release_clfft();
+  return status;
 }

@@ -40,6 +40,12 @@ std::complex<double> share_of(P part, P correlation) {
   return part == correlation ? 1 : 0;
 }
 
+/// pyuvdata marks the files in which I is the sum of the parallel hands, and not their mean.
+double gain_to_mean(const UvLayout& layout) {
+  const bool holds_feeds = static_cast<int>(layout.info.correlations.front()) < 0;
+  return holds_feeds && lower_case(layout.info.file.header.text("POLCONV").value_or("")) == "sum" ? 2 : 1;
+}
+
 /// A polarisation is (first + sign * second) / 2, perhaps divided by i. The two may be one correlation.
 struct Recipe {
   Index first;
@@ -168,18 +174,20 @@ void set_baselines(const UvLayout& layout, const Real* row, double* uvw) {
 }
 
 template <class T, class Real>
-void set_polarisation(const UvLayout& layout, const Recipe recipe, const Real* row, Index stride,
+void set_polarisation(const UvLayout& layout, const Recipe recipe, double gain, const Real* row, Index stride,
                       std::complex<T>* values, T* weights) {
   const Index part = layout.part_stride;
   const bool has_weights = layout.has_weights;
   for (const Index position : layout.sample_positions) {
     const Real* first = row + position + recipe.first;
     const Real* second = row + position + recipe.second;
-    const auto real = static_cast<T>((double{first[0]} + recipe.sign * double{second[0]}) / 2);
-    const auto imaginary = static_cast<T>((double{first[part]} + recipe.sign * double{second[part]}) / 2);
+    const auto real = static_cast<T>((double{first[0]} + recipe.sign * double{second[0]}) * (gain / 2));
+    const auto imaginary =
+        static_cast<T>((double{first[part]} + recipe.sign * double{second[part]}) * (gain / 2));
     const double one = has_weights ? first[2 * part] : 1;
     const double other = has_weights ? second[2 * part] : 1;
-    const auto weight = static_cast<T>(first == second ? one : 4 * one * other / (one + other));
+    const auto weight =
+        static_cast<T>((first == second ? one : 4 * one * other / (one + other)) * (1 / (gain * gain)));
     const bool is_good =
         one > 0 && other > 0 && std::isfinite(weight) && std::isfinite(real) && std::isfinite(imaginary);
     *values = !is_good              ? 0
@@ -304,11 +312,12 @@ void Uvfits::read(Index first_row, std::span<const Polarisation> wanted, std::sp
     std::vector<Recipe> recipes(wanted.size());
     std::ranges::transform(wanted, recipes.begin(), [&](P each) { return recipe_for(layout, each); });
     const Index stride = std::ssize(wanted);
+    const double gain = gain_to_mean(layout);
     for_each_row(layout, first_row, rows, [&](Index number, const auto* row) {
       const Index first = number * layout.info.samples_per_row;
       set_baselines(layout, row, &uvw[3 * first]);
       for (Index n = 0; n < stride; ++n)
-        set_polarisation(layout, recipes[n], row, stride, &values[first * stride + n],
+        set_polarisation(layout, recipes[n], gain, row, stride, &values[first * stride + n],
                          &weights[first * stride + n]);
       if (!is_chosen(layout, row) || is_autocorrelation(layout, row))
         std::fill_n(&weights[first * stride], layout.info.samples_per_row * stride, 0);
@@ -350,7 +359,8 @@ void UvfitsCopy::write(Index first_row, std::span<const Polarisation> given,
   for (const P correlation : layout.info.correlations) {
     terms.push_back({std::ssize(terms) * layout.correlation_stride, {}});
     for (const P part : given)
-      terms.back().shares.push_back(share_of(part, correlation) * (subtracts ? -1.0 : 1.0));
+      terms.back().shares.push_back(share_of(part, correlation) * (subtracts ? -1.0 : 1.0) /
+                                    gain_to_mean(layout));
   }
   const auto replace = [&]<class Real>(Real* row, const std::complex<T>* parts) {
     for (const Index position : layout.sample_positions) {

@@ -136,6 +136,7 @@ def test_a_refusal_names_a_budget_that_will_do(clkit):
 def test_clfft_agrees_or_refuses(clkit):
     options = ["--engine", "clfft", "--axes", "2"]
     assert_same(clkit.array("fft", COMPLEX_CUBE, *options), np.fft.fft(wide(COMPLEX_CUBE)))
+    assert "clFFT" not in clkit.run("fft", COMPLEX_CUBE, *options, "-o", "again.npy").stderr
     assert "length 149" in clkit.refusal("fft", noise(2, 2, 149), *options, "-o", "out.npy")
 
 

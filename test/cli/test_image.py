@@ -107,10 +107,14 @@ def test_a_source_at_large_w_lands_on_its_position_and_agrees_with_ducc(clkit):
     assert error(pixels[0, 0], theirs.T[:, :0:-1] / weights.sum()) < 1e-4
 
 
-@pytest.mark.parametrize("codes", [CIRCULAR, LINEAR, STOKES])
-def test_feeds_become_stokes_parameters_and_back(clkit, codes):
+@pytest.mark.parametrize(
+    "codes, convention", [(CIRCULAR, "avg"), (LINEAR, "avg"), (LINEAR, "sum"), (STOKES, "sum")]
+)
+def test_feeds_become_stokes_parameters_and_back(clkit, codes, convention):
     flux = [3, 0.5, -0.25, 0.125]
-    seen = Observation(codes=codes).add_source(EAST, NORTH, *flux)
+    seen = Observation(codes=codes, cards={"POLCONV": convention}).add_source(EAST, NORTH, *flux)
+    if (codes, convention) == (LINEAR, "sum"):
+        seen.values /= 2
     pixels, header = clkit.image("image", seen.write(), *DIRTY, "--stokes", "IQUV")
     assert_allclose(pixels[:, 0, ROW, COLUMN], flux, 2e-4)
     assert (header["CRVAL4"], header["CDELT4"]) == (1, 1)

@@ -44,6 +44,7 @@ class Observation:
     codes: tuple = CIRCULAR
     parameters: dict = field(default_factory=dict)
     tables: list = field(default_factory=list)
+    cards: dict = field(default_factory=dict)
 
     def __post_init__(self):
         self.random = np.random.default_rng(self.rows)
@@ -90,7 +91,7 @@ class Observation:
             groups.header.update(
                 zip((f"{k}{n}" for k in ("CTYPE", "CRVAL", "CDELT", "CRPIX")), axis, strict=True)
             )
-        groups.header.update(OBJECT="FIELD", TELESCOP="ARRAY", EPOCH=2000.0, BUNIT="JY")
+        groups.header.update(OBJECT="FIELD", TELESCOP="ARRAY", EPOCH=2000.0, BUNIT="JY", **self.cards)
         groups.header.update({f"QSCAL{n}": 2.0**-30 for n in (1, 2, 3)})
         bands = table("AIPS FQ", FRQSEL=("1J", [1]), IF_FREQ=("2D", [OFFSETS]), CH_WIDTH=("2E", [WIDTHS]))
         antennas = table("AIPS AN", ANNAME=("8A", ["A", "B"]), NOSTA=("1J", [1, 2]))
