@@ -137,11 +137,11 @@ class DirectPrediction(Observation):
     def data_and_output_shape(self) -> tuple[Array, Shape]:
         return (noise((SOURCES, 3)) * [FIELD, FIELD, 1]).astype(np.float32), (self.samples, 1, 2)
 
-    def computed(self, xp: Any, uvw: Any, precision: type = np.float32) -> Any:
+    def computed(self, xp: Any, uvw: Any, sources: Any, precision: type = np.float32) -> Any:
         """Phases are formed in double, and reduced before they are narrowed."""
-        east, north, flux = self.data.T.astype(np.float64)
-        cosines = xp.asarray(np.stack([east, north, np.sqrt(1 - east**2 - north**2) - 1]))
-        fluxes = xp.asarray(flux, precision)
+        east, north, flux = sources.T.astype(np.float64)
+        cosines = xp.stack([east, north, xp.sqrt(1 - east**2 - north**2) - 1])
+        fluxes = flux.astype(precision)
         rows = 1 << (10 if xp is np else 18)
         parts = []
         for first in range(0, self.samples, rows):
@@ -151,7 +151,7 @@ class DirectPrediction(Observation):
         return xp.concatenate(parts)[:, None]
 
     def expected(self) -> Array:
-        return np.asarray(self.computed(np, self.uvw, np.float64))
+        return np.asarray(self.computed(np, self.uvw, self.data, np.float64))
 
 
 class BriggsWeights(Observation):
@@ -184,32 +184,23 @@ def ducc_peer(job: Gridding) -> Runner:
 
 def cupy_peer(job: DirectPrediction | BriggsWeights) -> Runner:
     cupy = import_cupy()
-    arguments = [cupy.asarray(job.uvw), *([cupy.asarray(job.data)] if isinstance(job, BriggsWeights) else [])]
+    arguments = cupy.asarray(job.uvw), cupy.asarray(job.data)
     output = job.computed(cupy, *arguments)
     return cupy_runner(lambda: job.computed(cupy, *arguments), output)
+
+
+def numpy_peer(job: DirectPrediction | BriggsWeights) -> Runner:
+    return one_call_peer(job, lambda data: job.computed(np, job.uvw, data))
 
 
 DUCC_ON_GPU = Contest({"ducc0": ducc_peer}, Goal(10), Goal(30))
 DUCC_ON_CPU = Contest({"ducc0": ducc_peer})
 CUPY = Contest({"CuPy": cupy_peer})
+NUMPY = Contest({"NumPy": numpy_peer})
 
 CASES = (
     Case("Dirty image", DirtyImage, (4096, 4096), DUCC_ON_GPU, DUCC_ON_CPU, neighbours_of(4096)),
     Case("Visibilities of an image", Prediction, (4096, 4096), DUCC_ON_GPU, DUCC_ON_CPU, neighbours_of(4096)),
-    Case(
-        f"Visibilities of {SOURCES} sources",
-        DirectPrediction,
-        (2048, 2048),
-        CUPY,
-        Contest({"NumPy": lambda job: one_call_peer(job, lambda _: job.computed(np, job.uvw))}),
-    ),
-    Case(
-        "Briggs weights",
-        BriggsWeights,
-        (4096, 4096),
-        CUPY,
-        Contest(
-            {"NumPy": lambda job: one_call_peer(job, lambda weights: job.computed(np, job.uvw, weights))}
-        ),
-    ),
+    Case(f"Visibilities of {SOURCES} sources", DirectPrediction, (2048, 2048), CUPY, NUMPY),
+    Case("Briggs weights", BriggsWeights, (4096, 4096), CUPY, NUMPY),
 )
