@@ -11,13 +11,13 @@
 
 // Compensated, after Kahan.
 typedef struct {
-  real value;
-  real excess;
+  lane value;
+  lane excess;
 } Sum;
 
-INLINE void add_to(Sum* sum, real term) {
-  const real corrected = term - sum->excess;
-  const real value = sum->value + corrected;
+INLINE void add_to(Sum* sum, lane term) {
+  const lane corrected = term - sum->excess;
+  const lane value = sum->value + corrected;
   sum->excess = (value - sum->value) - corrected;
   sum->value = value;
 }

@@ -18,17 +18,28 @@ typedef struct {
   ulong fraction;
 } Fixed;
 
+// PoCL's mul_hi() branches on every carry.
+INLINE ulong high_product(ulong a, ulong b) {
+  const ulong a_low = (uint)a, b_low = (uint)b, middle = (a >> 32) * b_low;
+  return (a >> 32) * (b >> 32) + (middle >> 32) +
+         (((a_low * b_low >> 32) + (uint)middle + a_low * (b >> 32)) >> 32);
+}
+
+// Masks, not branches, since the shift follows the data.
+INLINE ulong word_of(ulong high, ulong low, int index) {
+  return (low & -(ulong)(index == 0)) | (high & -(ulong)(index == 1));
+}
+
 INLINE ulong shifted_down(ulong high, ulong low, int shift) {
-  if (shift >= 64) return shift < 128 ? high >> (shift - 64) : 0;
-  if (shift > 0) return high << (64 - shift) | low >> shift;
-  return shift > -64 ? low << -shift : 0;
+  const int word = shift >> 6, bits = shift & 63;
+  return word_of(high, low, word) >> bits | word_of(high, low, word + 1) << 1 << (63 - bits);
 }
 
 // |a b| for finite numbers. Subnormal ones count as 0.
 INLINE Fixed magnitude_of_product(double_bits a, double_bits b) {
   const ulong digits_a = exponent_of(a) == 0 ? 0 : a << 11 | TOP_BIT;
   const ulong digits_b = exponent_of(b) == 0 ? 0 : b << 11 | TOP_BIT;
-  const ulong high = mul_hi(digits_a, digits_b), low = digits_a * digits_b;
+  const ulong high = high_product(digits_a, digits_b), low = digits_a * digits_b;
   const int point = 2 * (1023 + 63) - exponent_of(a) - exponent_of(b);
   const Fixed product = {shifted_down(high, low, point), shifted_down(high, low, point - 64)};
   return product;

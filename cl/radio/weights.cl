@@ -87,22 +87,6 @@ kernel void sum_cells(const CellGrid grid, global const uint2* entries, uint len
   }
 }
 
-// With t = scale * sum and d = 1 / (slope * t + floor): the sums of t, t^2, t d and t d^2, as [4, work-item].
-kernel void sum_moments(global const real* sums, long cells, real scale, real slope, real floor,
-                        global real* moments) {
-  Sum totals[4] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-  FOR_EACH_OWN(cell, cells) {
-    const real t = scale * sums[cell];
-    if (t == 0) continue;
-    const real d = 1 / (slope * t + floor);
-    add_to(&totals[0], t);
-    add_to(&totals[1], t * t);
-    add_to(&totals[2], t * d);
-    add_to(&totals[3], t * d * d);
-  }
-  UNROLLED (i, 4) moments[i * get_global_size(0) + get_global_id(0)] = totals[i].value;
-}
-
 kernel void density_weights(global const real* sums, long cells, real slope, real floor,
                             global real* densities) {
   FOR_EACH_OWN(cell, cells) densities[cell] = sums[cell] == 0 ? 0 : 1 / (slope * sums[cell] + floor);

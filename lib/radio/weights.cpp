@@ -37,7 +37,7 @@ struct ImagingWeights<T>::Plan {
         faults(queue),
         sums(queue.context(), sky.shape()),
         densities(queue.context(), sky.shape()),
-        partial_moments(queue.context(), {4 * sharing.most_items}) {
+        partial_moments(queue.context(), {4 * sharing.most_items * queue.device().lanes<T>()}) {
     const Context& context = queue.context();
     const Defines defines =
         lane_defines<T>(context.device(), 1) + sharing.defines() + Defines{{"CHUNK", chunk}};
@@ -47,7 +47,9 @@ struct ImagingWeights<T>::Plan {
     list_cells = {context, spec("list_cells")};
     sum_chunks = {context, spec("sum_chunks")};
     sum_cells = {context, spec("sum_cells")};
-    sum_moments = {context, spec("sum_moments")};
+    sum_moments = {context,
+                   {embedded("radio/weight_moments.cl"), "sum_moments",
+                    lane_defines<T>(context.device(), context.device().lanes<T>()) + sharing.defines()}};
     density_weights = {context, spec("density_weights")};
     apply_densities = {context, spec("apply_densities")};
     radio::clear(queue, sums.raw());
@@ -97,10 +99,11 @@ struct ImagingWeights<T>::Plan {
 
   /// Of polarisation 0, for densities of 1 / (slope * t + floor).
   Moments moments(Queue& queue, T scale, double slope, double floor) {
-    const Launch launch = sharing.over(cells(), sum_moments.group_size());
+    const int lanes = queue.device().lanes<T>();
+    const Launch launch = sharing.over(ceil_div(cells(), lanes), sum_moments.group_size());
     sum_moments(queue, launch, sums.native(), cells(), scale, static_cast<T>(slope), static_cast<T>(floor),
                 partial_moments.native());
-    const std::vector<double> totals = radio::sum_rows(queue, partial_moments, 4, launch.items.x);
+    const std::vector<double> totals = radio::sum_rows(queue, partial_moments, 4, launch.items.x * lanes);
     return queue.context().is_dry_run() ? Moments{1, 1, 1, 1}
                                         : Moments{totals[0], totals[1], totals[2], totals[3]};
   }
