@@ -8,8 +8,6 @@
 // Few enough to add in a row without rounding errors building up.
 #define SOURCES_A_BATCH 128
 
-typedef VECTOR_OF(ulong) lane_ulong;
-
 // `cosines` is [source, 3], in 64-bit fractions. `terms` has those as reals too, then the fluxes.
 kernel void predict_sources(CK_VIEW(const double_bits, uvw), CK_VIEW(real2, values),
                             CK_VIEW(const real, weights), int subtracts, ulong4 scales, int sources,
@@ -18,24 +16,15 @@ kernel void predict_sources(CK_VIEW(const double_bits, uvw), CK_VIEW(real2, valu
   if (first >= CK_HEIGHT(uvw)) return;
   const int count = min((long)LANES, CK_HEIGHT(uvw) - first);
 
-  union {
-    lane_ulong all;
-    ulong each[LANES];
-  } wholes[3], fractions[3];
+  lane_ulong wholes[3];
   lane rests[3];
   UNROLLED (axis, 3) {
-    ROLLED
-    for (int i = 0; i < LANES; ++i) {
-      const double_bits coordinate = CK_AT2(uvw, first + min(i, count - 1), axis);
-      const Fixed size = magnitude_of_product(coordinate, axis == 0   ? scales.x
-                                                          : axis == 1 ? scales.y
-                                                                      : scales.z);
-      const ulong nearest = size.whole + (size.fraction >> 63);
-      wholes[axis].each[i] = is_negative(coordinate) ? -nearest : nearest;
-      fractions[axis].each[i] =
-          is_negative(coordinate) ? -size.fraction - (size.fraction == TOP_BIT) : size.fraction;
-    }
-    rests[axis] = signed_long_turns(fractions[axis].all);
+    const lane_ulong coordinates = load_coordinates(uvw, uvw_layout, first, axis);
+    const Fixed size = magnitude_of_product(coordinates, axis == 0   ? scales.x
+                                                         : axis == 1 ? scales.y
+                                                                     : scales.z);
+    wholes[axis] = IS_NEGATIVE(coordinates) ? -nearest_whole(size) : nearest_whole(size);
+    rests[axis] = signed_long_turns(IS_NEGATIVE(coordinates) ? ~size.fraction : size.fraction);
   }
 
   clane models[POLARISATIONS];
@@ -46,7 +35,7 @@ kernel void predict_sources(CK_VIEW(const double_bits, uvw), CK_VIEW(real2, valu
     for (long source = batch; source < min(batch + SOURCES_A_BATCH, (long)sources); ++source) {
       global const real* own = terms + source * (3 + POLARISATIONS);
       lane_ulong whole_turns = 0;
-      UNROLLED (axis, 3) whole_turns += wholes[axis].all * cosines[3 * source + axis];
+      UNROLLED (axis, 3) whole_turns += wholes[axis] * cosines[3 * source + axis];
       lane turns = signed_long_turns(whole_turns);
       UNROLLED (axis, 3) turns += rests[axis] * own[axis];
       const clane fringe = rotation(turns);

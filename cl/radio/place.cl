@@ -38,7 +38,7 @@ INLINE real offset_of(ulong fraction) { return 2 * signed_long_turns(fraction ^ 
 // The grid has its origin in the middle, and wraps.
 INLINE int first_cell(ulong turns, int cells, int support, real* offset) {
   const ulong from_edge = turns ^ TOP_BIT;
-  const int cell = ((from_edge >> 32) * cells + ((from_edge & 0xffffffff) * cells >> 32)) >> 32;
+  const int cell = ((from_edge >> 32) * cells + ((from_edge & LOW_HALF) * cells >> 32)) >> 32;
   const ulong fraction = from_edge * cells;
   *offset = offset_of(support % 2 ? fraction ^ TOP_BIT : fraction);
   const int first = cell - support / 2 + (support % 2 ? (int)(fraction >> 63) : 1);
@@ -48,7 +48,7 @@ INLINE int first_cell(ulong turns, int cells, int support, real* offset) {
 // Mirroring samples to w >= 0 halves the planes. Without planes, v >= 0 halves the rows.
 INLINE Place place_of(const Placing* placing, Baseline at) {
   Place place;
-  place.is_mirrored = is_negative(placing->planes_per_w ? at.w : at.v);
+  place.is_mirrored = IS_NEGATIVE(placing->planes_per_w ? at.w : at.v);
   const ulong sign = place.is_mirrored ? TOP_BIT : 0;
   place.x =
       first_cell(turns_of(at.u ^ sign, placing->pixel_l), placing->width, placing->support, &place.offset_x);

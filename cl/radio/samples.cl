@@ -17,7 +17,14 @@ typedef struct {
   ((Baseline){CK_AT2(uvw, sample, 0), CK_AT2(uvw, sample, 1), CK_AT2(uvw, sample, 2)})
 
 INLINE bool is_finite_baseline(Baseline at) {
-  return is_finite_bits(at.u) && is_finite_bits(at.v) && is_finite_bits(at.w);
+  return EXPONENT_OF(at.u) != 0x7ff && EXPONENT_OF(at.v) != 0x7ff && EXPONENT_OF(at.w) != 0x7ff;
+}
+
+// One coordinate of samples first, first + 1, ... Past the end, the first stands in.
+INLINE lane_ulong load_coordinates(CK_VIEW(const double_bits, uvw), long first, int axis) {
+  lane_ulongs coordinates;
+  UNROLLED (i, LANES) coordinates.each[i] = CK_AT2(uvw, first + i < CK_HEIGHT(uvw) ? first + i : first, axis);
+  return coordinates.all;
 }
 
 INLINE bool is_finite_real(real value) { return (value < 0 ? -value : value) < (real)INFINITY; }

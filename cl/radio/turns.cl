@@ -5,49 +5,55 @@
 #include "fft/complex.cl"
 
 typedef ulong double_bits;
+typedef VECTOR_OF(ulong) lane_ulong;
+
+// For reaching single values of a lane by index.
+typedef union {
+  lane_ulong all;
+  ulong each[LANES];
+} lane_ulongs;
 
 #define TOP_BIT (1UL << 63)
+#define LOW_HALF 0xffffffffUL
 
-INLINE int exponent_of(double_bits value) { return value >> 52 & 0x7ff; }
-INLINE bool is_negative(double_bits value) { return value >> 63; }
-INLINE bool is_finite_bits(double_bits value) { return exponent_of(value) != 0x7ff; }
+#define EXPONENT_OF(bits) ((bits) >> 52 & 0x7ffUL)
+#define IS_NEGATIVE(bits) ((bits) >= TOP_BIT)
 
 // A number modulo 2^64.
 typedef struct {
-  ulong whole;
-  ulong fraction;
+  lane_ulong whole;
+  lane_ulong fraction;
 } Fixed;
 
 // PoCL's mul_hi() branches on every carry.
-INLINE ulong high_product(ulong a, ulong b) {
-  const ulong a_low = (uint)a, b_low = (uint)b, middle = (a >> 32) * b_low;
-  return (a >> 32) * (b >> 32) + (middle >> 32) +
-         (((a_low * b_low >> 32) + (uint)middle + a_low * (b >> 32)) >> 32);
+INLINE lane_ulong high_product(lane_ulong a, lane_ulong b) {
+  const lane_ulong middle = (a >> 32) * (b & LOW_HALF);
+  const lane_ulong carries =
+      ((a & LOW_HALF) * (b & LOW_HALF) >> 32) + (middle & LOW_HALF) + (a & LOW_HALF) * (b >> 32);
+  return (a >> 32) * (b >> 32) + (middle >> 32) + (carries >> 32);
 }
 
-// Masks, not branches, since the shift follows the data.
-INLINE ulong word_of(ulong high, ulong low, int index) {
-  return (low & -(ulong)(index == 0)) | (high & -(ulong)(index == 1));
-}
+// Word 32 of a long number is `low`, word 33 is `high`, and the others are 0.
+#define WORD_AT(index) ((index) == 32UL ? low : (index) == 33UL ? high : (lane_ulong)0)
 
-INLINE ulong shifted_down(ulong high, ulong low, int shift) {
-  const int word = shift >> 6, bits = shift & 63;
-  return word_of(high, low, word) >> bits | word_of(high, low, word + 1) << 1 << (63 - bits);
-}
-
-// |a b| for finite numbers. Subnormal ones count as 0.
-INLINE Fixed magnitude_of_product(double_bits a, double_bits b) {
-  const ulong digits_a = exponent_of(a) == 0 ? 0 : a << 11 | TOP_BIT;
-  const ulong digits_b = exponent_of(b) == 0 ? 0 : b << 11 | TOP_BIT;
-  const ulong high = high_product(digits_a, digits_b), low = digits_a * digits_b;
-  const int point = 2 * (1023 + 63) - exponent_of(a) - exponent_of(b);
-  const Fixed product = {shifted_down(high, low, point), shifted_down(high, low, point - 64)};
+// |a b| for finite doubles. Subnormal ones count as 0.
+INLINE Fixed magnitude_of_product(lane_ulong a, double_bits b) {
+  const lane_ulong digits_a = EXPONENT_OF(a) == 0UL ? (lane_ulong)0 : a << 11 | TOP_BIT;
+  const lane_ulong digits_b = EXPONENT_OF(b) == 0UL ? 0UL : b << 11 | TOP_BIT;
+  const lane_ulong high = high_product(digits_a, digits_b), low = digits_a * digits_b;
+  const lane_ulong point = (32 * 64 + 2 * (1023 + 63) - EXPONENT_OF(b)) - EXPONENT_OF(a);
+  const lane_ulong word = point >> 6, bits = point & 63UL, middle = WORD_AT(word);
+  const Fixed product = {middle >> bits | WORD_AT(word + 1UL) << 1 << (63UL - bits),
+                         WORD_AT(word - 1UL) >> bits | middle << 1 << (63UL - bits)};
   return product;
 }
 
-INLINE ulong turns_of(double_bits a, double_bits b) {
-  const ulong fraction = magnitude_of_product(a, b).fraction;
-  return is_negative(a ^ b) ? -fraction : fraction;
+// Halves go up.
+INLINE lane_ulong nearest_whole(Fixed number) { return number.whole + (number.fraction >> 63); }
+
+INLINE lane_ulong turns_of(lane_ulong a, double_bits b) {
+  const lane_ulong fraction = magnitude_of_product(a, b).fraction;
+  return IS_NEGATIVE(a ^ b) ? -fraction : fraction;
 }
 
 // A phase cut to the width of a real, one in each lane.
@@ -68,7 +74,7 @@ INLINE lane signed_turns(lane_turns turns) {
   return CONVERT(VECTOR_OF(REAL), REINTERPRET(VECTOR_OF(REAL_SIZED_INT), turns)) * ONE_BIT_OF_TURN;
 }
 
-INLINE lane signed_long_turns(VECTOR_OF(ulong) turns) {
+INLINE lane signed_long_turns(lane_ulong turns) {
   return signed_turns(CONVERT(VECTOR_OF(PASTE(u, REAL_SIZED_INT)), turns >> (64 - TURN_BITS)));
 }
 

@@ -14,7 +14,7 @@ constexpr std::string_view operation = "imaging weights";
 constexpr int chunk = 256;
 constexpr double largest_robustness = 10;
 
-/// As in radio/weights.cl.
+/// As in radio/cell_grid.cl.
 struct CellGrid {
   double cells_per_u, cells_per_v;
   cl_int width, height;
@@ -33,25 +33,24 @@ struct ImagingWeights<T>::Plan {
       : sky(sky_grid),
         grid{static_cast<double>(sky.width) * sky.pixel_l, static_cast<double>(sky.height) * sky.pixel_m,
              static_cast<cl_int>(sky.width), static_cast<cl_int>(sky.height)},
+        lanes(queue.device().lanes<T>()),
         sharing(queue.device()),
         faults(queue),
         sums(queue.context(), sky.shape()),
         densities(queue.context(), sky.shape()),
-        partial_moments(queue.context(), {4 * sharing.most_items * queue.device().lanes<T>()}) {
+        partial_moments(queue.context(), {4 * sharing.most_items * lanes}) {
     const Context& context = queue.context();
     const Defines defines =
-        lane_defines<T>(context.device(), 1) + sharing.defines() + Defines{{"CHUNK", chunk}};
-    const auto spec = [&](const char* entry) {
-      return KernelSpec{embedded("radio/weights.cl"), entry, defines};
+        sharing.defines() + Defines{{"CHUNK", chunk}, {"POLARISATIONS", sky.polarisations}};
+    const auto spec = [&](const char* file, int file_lanes, const char* entry) {
+      return KernelSpec{embedded(file), entry, lane_defines<T>(context.device(), file_lanes) + defines};
     };
-    list_cells = {context, spec("list_cells")};
-    sum_chunks = {context, spec("sum_chunks")};
-    sum_cells = {context, spec("sum_cells")};
-    sum_moments = {context,
-                   {embedded("radio/weight_moments.cl"), "sum_moments",
-                    lane_defines<T>(context.device(), context.device().lanes<T>()) + sharing.defines()}};
-    density_weights = {context, spec("density_weights")};
-    apply_densities = {context, spec("apply_densities")};
+    sum_chunks = {context, spec("radio/cell_sums.cl", 1, "sum_chunks")};
+    sum_cells = {context, spec("radio/cell_sums.cl", 1, "sum_cells")};
+    list_cells = {context, spec("radio/weights.cl", lanes, "list_cells")};
+    sum_moments = {context, spec("radio/weights.cl", lanes, "sum_moments")};
+    density_weights = {context, spec("radio/weights.cl", lanes, "density_weights")};
+    apply_densities = {context, spec("radio/weights.cl", lanes, "apply_densities")};
     radio::clear(queue, sums.raw());
   }
 
@@ -83,8 +82,8 @@ struct ImagingWeights<T>::Plan {
       sort = {queue.context(), samples};
     }
     const auto length = static_cast<cl_uint>(samples);
-    list_cells(queue, sharing.over(samples, list_cells.group_size()), grid, uvw, given_cells, weights,
-               sort.entries(), faults.native());
+    list_cells(queue, sharing.over(ceil_div(samples, lanes), list_cells.group_size()), grid, uvw, given_cells,
+               weights, sort.entries(), faults.native());
     faults.check(queue, operation, outside_message(static_cast<bool>(uvw)));
     copies = copies_now;
     has_densities = false;
@@ -99,7 +98,6 @@ struct ImagingWeights<T>::Plan {
 
   /// Of polarisation 0, for densities of 1 / (slope * t + floor).
   Moments moments(Queue& queue, T scale, double slope, double floor) {
-    const int lanes = queue.device().lanes<T>();
     const Launch launch = sharing.over(ceil_div(cells(), lanes), sum_moments.group_size());
     sum_moments(queue, launch, sums.native(), cells(), scale, static_cast<T>(slope), static_cast<T>(floor),
                 partial_moments.native());
@@ -125,6 +123,7 @@ struct ImagingWeights<T>::Plan {
 
   SkyGrid sky;
   CellGrid grid;
+  int lanes;
   radio::Sharing sharing;
   radio::Faults faults;
   radio::EntrySort sort;  // Grows to the largest block.
@@ -209,8 +208,9 @@ void ImagingWeights<T>::apply(Queue& queue, const Baselines& uvw, const View<con
                             plan_->sky.polarisations);
   if (weights.layout() != imaging_weights.layout())
     require_separate(operation, weights.raw(), imaging_weights.raw());
-  plan_->apply_densities(queue, plan_->sharing.over(samples, plan_->apply_densities.group_size()),
-                         plan_->grid, uvw, weights, densities().native(), imaging_weights);
+  plan_->apply_densities(
+      queue, plan_->sharing.over(ceil_div(samples, plan_->lanes), plan_->apply_densities.group_size()),
+      plan_->grid, uvw, weights, densities().native(), imaging_weights);
 }
 
 CLKIT_INSTANTIATE_PLAN(ImagingWeights);
