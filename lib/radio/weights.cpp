@@ -45,6 +45,7 @@ struct ImagingWeights<T>::Plan {
     const auto spec = [&](const char* file, int file_lanes, const char* entry) {
       return KernelSpec{embedded(file), entry, lane_defines<T>(context.device(), file_lanes) + defines};
     };
+    order_weights = {context, spec("radio/cell_sums.cl", 1, "order_weights")};
     sum_chunks = {context, spec("radio/cell_sums.cl", 1, "sum_chunks")};
     sum_cells = {context, spec("radio/cell_sums.cl", 1, "sum_cells")};
     list_cells = {context, spec("radio/weights.cl", lanes, "list_cells")};
@@ -79,6 +80,7 @@ struct ImagingWeights<T>::Plan {
     if (samples == 0) return;
     if (samples > sort.capacity()) {
       sort = {};
+      chunk_sums = {queue.context(), {ceil_div(samples, chunk)}};
       sort = {queue.context(), samples};
     }
     const auto length = static_cast<cl_uint>(samples);
@@ -89,10 +91,13 @@ struct ImagingWeights<T>::Plan {
     has_densities = false;
     sort.sort(queue, samples, cells());
     for (int p = 0; p < sky.polarisations; ++p) {
-      const View<const T> own = weights.moved(1, 0)[p];
-      sum_chunks(queue, {.items = {ceil_div(samples, chunk)}}, sort.entries(), length, own, sort.spare());
-      sum_cells(queue, sharing.over(samples, sum_cells.group_size()), grid, sort.entries(), length, own,
-                sort.spare(), copies_now - 1, sums[p].reshaped({cells()}));
+      cl_mem ordered = sort.spare();
+      order_weights(queue, sharing.over(samples, order_weights.group_size()), sort.entries(), length,
+                    weights.moved(1, 0)[p], ordered);
+      sum_chunks(queue, {.items = {ceil_div(samples, chunk)}}, sort.entries(), length, ordered,
+                 chunk_sums.native());
+      sum_cells(queue, sharing.over(samples, sum_cells.group_size()), grid, sort.entries(), length, ordered,
+                chunk_sums.native(), copies_now - 1, sums[p].reshaped({cells()}));
     }
   }
 
@@ -126,7 +131,8 @@ struct ImagingWeights<T>::Plan {
   int lanes;
   radio::Sharing sharing;
   radio::Faults faults;
-  radio::EntrySort sort;  // Grows to the largest block.
+  radio::EntrySort sort;  // These two grow to the largest block.
+  Array<T> chunk_sums;
   Array<T> sums;
   Array<T> densities;
   Array<T> partial_moments;
@@ -134,8 +140,9 @@ struct ImagingWeights<T>::Plan {
   bool has_densities = false;
 
   Kernel<CellGrid, Baselines, View<const std::int32_t>, View<const T>, cl_mem, cl_mem> list_cells;
-  Kernel<cl_mem, cl_uint, View<const T>, cl_mem> sum_chunks;
-  Kernel<CellGrid, cl_mem, cl_uint, View<const T>, cl_mem, cl_int, View<T>> sum_cells;
+  Kernel<cl_mem, cl_uint, View<const T>, cl_mem> order_weights;
+  Kernel<cl_mem, cl_uint, cl_mem, cl_mem> sum_chunks;
+  Kernel<CellGrid, cl_mem, cl_uint, cl_mem, cl_mem, cl_int, View<T>> sum_cells;
   Kernel<cl_mem, cl_long, T, T, T, cl_mem> sum_moments;
   Kernel<cl_mem, cl_long, T, T, cl_mem> density_weights;
   Kernel<CellGrid, Baselines, View<const T>, cl_mem, View<T>> apply_densities;
