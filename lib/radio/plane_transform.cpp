@@ -8,15 +8,13 @@
 namespace clkit::radio {
 namespace {
 
-// As wide as the widest SIMD vector.
-constexpr Index strip = 16;
-// Keeps the cells of a column from sharing a few cache sets.
-constexpr Index row_padding = 16;
+// Keeps the cells of a column from sharing a few cache sets, and has room for the last strip's spare columns.
+constexpr Index row_padding = 32;
 
 /// One over the kernel's transform at each pixel of an axis, with the signs that centre the grid.
 template <class T>
 Array<T> untapering(Queue& queue, const GriddingKernel& kernel, Index pixels, Index cells) {
-  std::vector<T> factors(round_up(pixels, strip));
+  std::vector<T> factors(pixels + row_padding);
   for (Index i = 0; i < pixels; ++i) {
     const Index offset = i - pixels / 2;
     const double taper = kernel.transform(static_cast<double>(offset) / static_cast<double>(cells));
@@ -40,14 +38,15 @@ PlaneTransform<T>::PlaneTransform(Queue& queue, const SkyGrid& sky, const Griddi
     : sky_(sky),
       scheme_(scheme),
       divides_by_n_(divides_by_n),
-      columns_(round_up(sky.width, strip)),
+      strip_(queue.device().vector_bytes > 0 ? 16 : 32),
+      columns_(round_up(sky.width, strip_)),
       grid_(RawView::allocate(queue.context(), {scheme.height, scheme.width + row_padding}, 2 * sizeof(T))),
       half_steps_(queue.context(), {columns_ * (sky.height / 2 + 1)}),
       row_factors_(untapering<T>(queue, scheme.kernel, sky.height, scheme.height)),
       column_factors_(untapering<T>(queue, scheme.kernel, sky.width, scheme.width)),
       divide_by_taper_(queue.context(), {embedded("radio/taper.cl"), "divide_by_taper",
                                          lane_defines<T>(queue.device(), queue.device().lanes<T>()) +
-                                             Defines{{"STRIP", strip}}}),
+                                             Defines{{"STRIP", strip_}}}),
       to_image_(make_direction(queue, true)) {
   const Shape& rows = to_image_.rows.scratch_shape();
   const Shape& columns = to_image_.columns.scratch_shape();
@@ -61,7 +60,7 @@ PlaneTransform<T>::PlaneTransform(Queue& queue, const SkyGrid& sky, const Griddi
 
 template <class T>
 auto PlaneTransform<T>::make_direction(Queue& queue, bool inverse) const -> Direction {
-  Hooks hooks{.defines = {{"STRIP", strip}}};
+  Hooks hooks{.defines = {{"STRIP", strip_}}};
   (inverse ? hooks.dest : hooks.source) = "radio/layer_hooks.cl";
   const bool is_double = sizeof(T) == sizeof(double);
   return {{queue,
@@ -96,16 +95,16 @@ void PlaneTransform<T>::upload_half_steps(Queue& queue) {
   const Index rows = sky_.height / 2 + 1;
   const Index middle = sky_.width / 2;
   std::vector<HalfStep> steps(half_steps_.size(), beyond_horizon);
-  for (Index first = 0; first <= middle; first += strip) {
+  for (Index first = 0; first <= middle; first += strip_) {
     for (Index y = 0; y < rows; ++y) {
-      for (Index offset = first; offset < std::min(first + strip, middle + 1); ++offset) {
+      for (Index offset = first; offset < std::min(first + strip_, middle + 1); ++offset) {
         const double depth =
             depth_at(static_cast<double>(offset) * sky_.pixel_l, static_cast<double>(y) * sky_.pixel_m);
         if (depth >= 1) continue;
         deepest_ = std::max(deepest_, depth);
         const HalfStep step = half_step(depth);
         for (const Index x : {middle - offset, middle + offset}) {
-          if (x < sky_.width) steps[(x / strip * rows + y) * strip + x % strip] = step;
+          if (x < sky_.width) steps[(x / strip_ * rows + y) * strip_ + x % strip_] = step;
         }
       }
     }

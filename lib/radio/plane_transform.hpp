@@ -54,6 +54,7 @@ class PlaneTransform {
   SkyGrid sky_;
   GriddingScheme scheme_;
   bool divides_by_n_;
+  Index strip_;    // Its columns: a CPU's widest vector, or a GPU's cache line.
   Index columns_;  // Of the image, in whole strips.
   RawView grid_;
   RawView scratch_;

@@ -87,14 +87,17 @@ EntrySort::EntrySort(const Context& context, Index capacity, Index most_counts)
   const bool is_simd = device.vector_bytes > 0;
   scan_run_ = is_simd ? 1 << 14 : 32;
   // A group's entries must number less than 2^16.
-  sort_run_ = is_simd ? 1 << 15 : 32;
-  digit_bits_ = is_simd ? 10 : device.local_memory_bytes < 16 << 10 ? 4 : 6;
+  sort_run_ = is_simd ? 1 << 15 : 8;
+  const int widest_group = is_simd ? 1 : 128;
+  digit_bits_ = is_simd ? 10 : 6;
+  while (Index{2 * widest_group + 8} << digit_bits_ > device.local_memory_bytes && digit_bits_ > 1)
+    --digit_bits_;
   const auto spec = [&](const char* entry) {
     return KernelSpec{embedded("radio/sort.cl"),
                       entry,
                       {{"SCAN_RUN", scan_run_}, {"SORT_RUN", sort_run_}, {"MOST_DIGITS", 1 << digit_bits_}}};
   };
-  sort_digit_ = {context, is_simd ? 1 : 64, [&](int) { return spec("sort_digit"); }};
+  sort_digit_ = {context, widest_group, [&](int) { return spec("sort_digit"); }};
   const int group_size = sort_digit_.group_size();
   total_runs_ = {context, group_size, [&](int) { return spec("total_runs"); }};
   scan_runs_ = {context, group_size, [&](int) { return spec("scan_runs"); }};

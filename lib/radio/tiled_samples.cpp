@@ -36,7 +36,7 @@ TiledSamples<T>::TiledSamples(Queue& queue, const SkyGrid& sky, const GriddingSc
                narrow(scheme.first_planes)},
       polarisations_(sky.polarisations),
       sharing_(queue.device()),
-      list_run_(queue.device().vector_bytes > 0 ? 1 << 14 : 8),
+      list_run_(queue.device().vector_bytes > 0 ? 1 << 14 : 2),
       faults_(queue) {
   const Context& context = queue.context();
   const Index capacity = entry_capacity(scheme, options.max_samples);
