@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(clkit VERSION 0.1.0 DESCRIPTION "An OpenCL toolkit for scientific imaging" LANGUAGES CXX)
+project(clkit VERSION 0.2.0 DESCRIPTION "An OpenCL toolkit for scientific imaging" LANGUAGES CXX)
 
 option(CLKIT_BUILD_APPS "Build the clkit command" ${PROJECT_IS_TOP_LEVEL})
 option(CLKIT_BUILD_IO "Build clkit::io, which the command, the install rules and the tests need" ON)

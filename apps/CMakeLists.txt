@@ -6,6 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp team/*.cpp)
 list(FILTER sources EXCLUDE REGEX /starfield.cpp$)
 add_executable(clkit_command ${sources})
 clkit_source_target(clkit_command)
+clkit_precompile(clkit_command <fmt/format.h>)
 target_include_directories(clkit_command PRIVATE .)
 target_link_libraries(clkit_command PRIVATE clkit::clkit clkit::io fmt::fmt CLI11::CLI11
                                             nlohmann_json::nlohmann_json)

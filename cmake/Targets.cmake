@@ -1,5 +1,13 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
 
+# Most files spend longer on the standard headers than on their own code. A compiler cache needs them apart.
+function(clkit_precompile target)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <complex> <filesystem> <functional> <map>
+                              <memory> <mutex> <numbers> <numeric> <optional> <set> <span> <vector> ${ARGN})
+  endif()
+endfunction()
+
 # The language level and warnings shared by the libraries and the command.
 function(clkit_source_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)

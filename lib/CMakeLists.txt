@@ -17,6 +17,7 @@ file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp fft/*.cpp ops/*.cpp radio/*.cp
 add_library(clkit STATIC ${sources} ${embedded_files})
 add_library(clkit::clkit ALIAS clkit)
 clkit_source_target(clkit)
+clkit_precompile(clkit <fmt/format.h>)
 target_include_directories(clkit PRIVATE .)
 target_link_libraries(
   clkit

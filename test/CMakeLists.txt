@@ -10,6 +10,7 @@ function(clkit_test_executable folder)
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE test_main ${ARGN})
   target_compile_options(test_${folder} PRIVATE -O1)
+  clkit_precompile(test_${folder} <random> ${CMAKE_CURRENT_SOURCE_DIR}/support/catch.hpp)
 endfunction()
 
 # One executable a folder; `ctest -R ops` runs that folder's tests.
