@@ -72,22 +72,22 @@ INLINE real group_sum(local TeamMemory* memory, lane value) {
 #define COLLAPSE_PARAMETERS real critical, real inverse_width, real lowest
 #define COLLAPSED(density) collapsed(density, critical, inverse_width, lowest)
 
-// The fraction in sources, where the density counts as `lowest` at least. For NaN it is 0.
+// The fraction in sources, where the density counts as `lowest` at least.
 INLINE lane collapsed(lane density, COLLAPSE_PARAMETERS) {
-  const lane x = (critical - (density < lowest ? (lane)lowest : density)) * inverse_width;
+  const real furthest = min((critical - lowest) * inverse_width, (real)(REAL_IS_DOUBLE ? 28 : 11));
+  const lane x = min(max(critical * inverse_width - density * inverse_width, (lane)0), (lane)furthest);
 #if REAL_IS_DOUBLE
-  return x <= 0 ? (lane)1 : x < 27 ? erfc(x) : (lane)0;
+  return erfc(x);
 #else
-  // A fit to within 3e-7 of log2(erfc(x) exp(x^2) / t), at a fraction of the built-in's cost. It stops short
-  // of denormals.
-  const real terms[] = {3.38127516e+01f, -4.65693115e+01f, 7.64139739e+00f,
-                        1.29703244e+01f, -3.59782221e+00f, -4.33037321e+00f,
-                        1.09255103e+00f, 3.88167880e+00f,  3.08062686e-02f};
-  const lane within = x <= 0 ? (lane)0 : x < 9 ? x : (lane)9;
-  const lane t = 1 / (2 + within);
+  // A fit to within 8e-7 of log2(erfc(x) exp(x^2) / t), at a fraction of the built-in's cost. It is just
+  // above 1 at 0.
+  const real terms[] = {2.95564651e+01f, -4.46469154e+01f, 7.59892273e+00f,
+                        1.28964596e+01f, -3.59227061e+00f, -4.32957506e+00f,
+                        1.09249294e+00f, 3.88167667e+00f,  3.08067221e-02f};
+  const lane t = 1 / (2 + x);
   lane fit = terms[0];
   UNROLLED (i, 8) fit = fit * (t - 0.25f) + terms[i + 1];
-  return x <= 0 ? (lane)1 : x < 9 ? t * exp2(fit - M_LOG2E_F * within * within) : (lane)0;
+  return min(t * exp2(fit - M_LOG2E_F * x * x), (lane)1);
 #endif
 }
 
@@ -106,12 +106,14 @@ kernel REQUIRE_GROUP_SIZE void sum_collapsed(CK_VIEW(const real, field), COLLAPS
   FOR_EACH_TILE (field) {
     const long summary = summary_index(tile);
     const lane_mask marks = marked_steps && !is_first ? AS_MASK(LOAD_LANE(marked_steps + summary)) : 0;
-    LOAD_TILE(density, field, NAN);
+    LOAD_TILE(fractions, field, 0);
+    UNROLLED (i, STEPS) fractions[i] = COLLAPSED(fractions[i]);
+    if (!is_whole(tile))
+      UNROLLED (i, STEPS) fractions[i] = slots_below(LEFT(i)) ? fractions[i] : (lane)0;
     lane part = 0, highest = 0;
     UNROLLED (i, STEPS) {
-      const lane fraction = COLLAPSED(density[i]);
-      part += fraction;
-      highest = (marks & 1 << i) == 0 && fraction > highest ? fraction : highest;
+      part += fractions[i];
+      highest = (marks & 1 << i) == 0 ? max(highest, fractions[i]) : highest;
     }
     add_compensated(&sum, &excess, part);
     if (marked_steps) STORE_LANE(highest, highest_unmarked + summary);
@@ -157,7 +159,7 @@ kernel REQUIRE_GROUP_SIZE void mark(CK_VIEW(const real, field), CK_VIEW(real, re
     for (; pending != 0; pending &= pending - 1) {
       const tile_cursor tile = {batch.number + (31 - clz(pending & -pending)), batch.end, batch.cells};
       lane_mask marks = marked_steps ? AS_MASK(LOAD_LANE(marked_steps + summary_index(tile))) : 0;
-      LOAD_TILE(density, field, NAN);
+      LOAD_TILE(density, field, 0);
       UNROLLED (i, STEPS) {
         const lane_mask triggers = (marks & 1 << i) == 0 && gain * COLLAPSED(density[i]) >= 1;
         if (!ANY_LANE(triggers)) continue;

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "cosmo/ball.hpp"
+#include "runtime/clear.hpp"
 
 namespace clkit::cosmo {
 namespace {
@@ -97,7 +98,7 @@ MassSlab::MassSlab(Queue& queue, bool is_double, double length, Index side, Inde
   const Defines defines{{"IS_CLOUD", motion.deposit == Deposit::cloud}};
   deposit_ = {queue, is_double, 1, {embedded("cosmo/deposit.cl"), "deposit", defines}};
   take_ = {queue, is_double, 1, {embedded("cosmo/deposit.cl"), "take_contrast", defines}};
-  Clearing{queue, false}(queue, sums_);
+  clear(queue, sums_);
 }
 
 Index MassSlab::reach(double displacement) const {

@@ -10,6 +10,7 @@
 #include "ops/instantiate.hpp"
 #include "ops/mode_grid.hpp"
 #include "ops/window.hpp"
+#include "runtime/clear.hpp"
 
 namespace clkit::cosmo {
 namespace {
@@ -20,29 +21,24 @@ constexpr std::size_t most_radii = 10000;
 /// window zeroes are left out of the first two passes.
 class BandInverse {
  public:
-  /// With `marks`, the last pass runs cl/cosmo/mark_hook.cl.
+  /// With `marks`, the last pass runs cl/cosmo/mark_hook.cl, and only the last radius need leave a field.
   BandInverse(Queue& queue, const ExcursionSet& model, bool is_double, bool marks)
       : side_(model.cells),
         columns_(side_ / 2 + 1),
         // Whole vectors, or whole accesses to a GPU's memory.
         granule_(std::max(lanes_of(queue.device(), is_double), 4)),
-        pitch_(round_up(columns_, std::max<Index>(granule_, 16))),
-        clear_(queue, is_double) {
+        pitch_(round_up(columns_, std::max<Index>(granule_, 16))) {
     const Shape padded{side_, side_, pitch_};
     const Hooks window{.source = "cosmo/window_hook.cl",
                        .defines = {{"IS_SHARP", model.options.window == Window::sharp_k},
                                    {"IS_GAUSSIAN", model.options.window == Window::gaussian}}};
+    Hooks marking;
+    if (marks) (queue.device().vector_bytes > 0 ? marking.reals : marking.dest) = "cosmo/mark_hook.cl";
     axes_.emplace_back(queue,
                        AxisSpec{"window and fft axis 0", is_double, padded, 0, false, true, 1, window});
     axes_.emplace_back(queue, AxisSpec{"fft axis 1", is_double, padded, 1, false, true});
-    axes_.emplace_back(queue, AxisSpec{marks ? "fft axis 2 and mark" : "fft axis 2",
-                                       is_double,
-                                       cube(side_),
-                                       2,
-                                       true,
-                                       true,
-                                       1,
-                                       {.reals = marks ? "cosmo/mark_hook.cl" : ""}});
+    axes_.emplace_back(queue, AxisSpec{marks ? "fft axis 2 and mark" : "fft axis 2", is_double, cube(side_),
+                                       2, true, true, 1, marking});
     Index scratch_size = 0;
     for (const AxisTransform& axis : axes_) {
       if (!axis.scratch_shape().empty())
@@ -54,8 +50,9 @@ class BandInverse {
     band_ = RawView::allocate(queue.context(), padded, value_bytes);
     field_ = RawView::allocate(queue.context(), cube(side_), real_bytes(is_double));
     for (AxisTransform& axis : axes_) axis.prepare(queue, scratch_);
-    clear_(queue, as_reals(spectrum_));
-    for (const double radius : model.radii) plan_radius(model, radius);
+    clear(queue, spectrum_);
+    for (const double radius : model.radii)
+      plan_radius(model, radius, marking.dest.empty() || radius == model.radii.back());
   }
 
   /// Where the spectrum is to be put.
@@ -65,7 +62,7 @@ class BandInverse {
   /// `radius` counts up from 0. The window fills in the first integer and real of `hooks`.
   void operator()(Queue& queue, int radius, HookArguments hooks) {
     // The last pass may read past the band, where earlier radii have written nothing.
-    if (radius == 0) clear_(queue, as_reals(band_));
+    if (radius == 0) clear(queue, band_);
     hooks.integers[0] = pitch_;
     hooks.reals[0] = radii_[radius].shell_scale;
     enqueue(queue, radii_[radius].launches, {.hooks = hooks});
@@ -77,14 +74,11 @@ class BandInverse {
     PassLaunches launches;
   };
 
-  static RawView as_reals(const RawView& modes) {
-    return {modes.buffer, Layout::row_major({2 * modes.layout.size()}), modes.element_bytes / 2};
-  }
   static RawView first_columns(const RawView& modes, Index count) {
     return modes.with(modes.layout.sliced(2, 0, count));
   }
 
-  void plan_radius(const ExcursionSet& model, double radius) {
+  void plan_radius(const ExcursionSet& model, double radius, bool stores_field) {
     const Window window = model.options.window;
     Radius plan{std::pow(2 * std::numbers::pi / model.length * window_radius(window, radius), 2), {}};
     Index kept = columns_;
@@ -94,12 +88,12 @@ class BandInverse {
       plan.shell_scale = 1 / (last_shell + 0.5);
       kept = std::min(static_cast<Index>(std::sqrt(last_shell)) + 1, columns_);
     }
-    // Lines that take several passes come in one shape only.
-    const Index width = scratch_.layout.size() > 0 ? pitch_ : round_up(kept, granule_);
+    const Index width = round_up(kept, granule_);
     const RawView band = first_columns(band_, width);
     axes_[0].plan(first_columns(spectrum_, width), band, scratch_, {}, plan.launches);
     axes_[1].plan(band, band, scratch_, {}, plan.launches);
     axes_[2].plan(first_columns(band_, std::min(width, columns_)), field_, scratch_, {}, plan.launches);
+    if (!stores_field) plan.launches.back().geometry.dest.extent = 0;
     radii_.push_back(std::move(plan));
   }
 
@@ -107,7 +101,6 @@ class BandInverse {
   Index columns_;
   Index granule_;
   Index pitch_;
-  Clearing clear_;
   std::vector<AxisTransform> axes_;
   RawView scratch_;
   RawView spectrum_;
@@ -174,7 +167,6 @@ struct Ionization<T>::Plan {
   ExcursionSteps steps;
   RealFft<T> forward;
   BandInverse inverse;
-  Clearing clear;
   std::vector<double> thresholds = {};  // Of a linear density.
   Array<T> painted = {};
 };
@@ -184,8 +176,7 @@ Ionization<T>::Ionization(Queue& queue, const ExcursionSet& model) {
   constexpr bool is_double = std::is_same_v<T, double>;
   plan_.reset(new Plan{{queue, model, is_double, true},
                        {queue, cube(model.cells), {.norm = FftNorm::forward}},
-                       {queue, model, is_double, model.options.is_linear},
-                       {queue, is_double}});
+                       {queue, model, is_double, model.options.is_linear}});
   for (int radius = 0; model.options.is_linear && radius <= plan_->steps.last_radius(); ++radius)
     plan_->thresholds.push_back(plan_->steps.linear_threshold(radius));
   if (plan_->steps.paints()) plan_->painted = {queue.context(), cube(model.cells)};
@@ -193,7 +184,7 @@ Ionization<T>::Ionization(Queue& queue, const ExcursionSet& model) {
 
 template <class T>
 void Ionization<T>::operator()(Queue& queue, const View<const T>& density, const View<T>& neutral) {
-  auto& [steps, forward, inverse, clear, thresholds, painted] = *plan_;
+  auto& [steps, forward, inverse, thresholds, painted] = *plan_;
   require_shape("ionize: the density", density.raw(), forward.input_shape());
   require_shape("ionize: the neutral fraction", neutral.raw(), forward.input_shape());
   require_separate("ionize", density.raw(), neutral.raw());
@@ -211,7 +202,7 @@ void Ionization<T>::operator()(Queue& queue, const View<const T>& density, const
     if (steps.is_filtered(radius)) {
       inverse(queue, radius,
               {.buffers = {neutral.native()},
-               .integers = {0, neutral.layout().offset, steps.paints()},
+               .integers = {0, neutral.layout().offset, steps.paints(), steps.model().cells},
                .reals = {0, thresholds.empty() ? 0 : thresholds[radius], steps.reach(radius)}});
       if (!thresholds.empty()) continue;
     }

@@ -43,18 +43,4 @@ inline int lanes_of(const Device& device, bool is_double) {
   return is_double ? device.lanes<double>() : device.lanes<float>();
 }
 
-/// Sets a contiguous array of reals to 0.
-class Clearing {
- public:
-  Clearing(const Queue& queue, bool is_double)
-      : kernel_(queue, is_double, 1, {embedded("ops/zero.cl"), "zero"}) {}
-  void operator()(Queue& queue, const RawView& array) {
-    kernel_(queue, {.items = {array.layout.size()}},
-            array.with(array.layout.reshaped({array.layout.size()})));
-  }
-
- private:
-  RealKernel kernel_;
-};
-
 }  // namespace clkit::cosmo

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "ops/clip_method.hpp"
+#include "runtime/clear.hpp"
 
 namespace clkit::clip {
 namespace {
@@ -80,13 +81,7 @@ class MiddleFinder {
             }),
         pick_(lane_kernel(context, job, "pick_digits", has_many_lanes)) {}
 
-  void clear(Queue& queue) const {
-    queue.record("clip_clear_tallies", tallies_.bytes(), [&](cl_event* event) {
-      const cl_uint zero = 0;
-      return clEnqueueFillBuffer(queue.native(), tallies_.buffer.get(), &zero, sizeof zero, 0,
-                                 tallies_.bytes(), 0, nullptr, event);
-    });
-  }
+  void clear(Queue& queue) const { clkit::clear(queue, tallies_, "clip_clear_tallies"); }
 
   void operator()(Queue& queue, const Division& division, int round, Of target) {
     for (int shift = key_bits_ - digit_bits; shift >= 0; shift -= digit_bits) {

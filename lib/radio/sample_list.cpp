@@ -48,14 +48,6 @@ double depth_at(double l, double m) {
   return square / (1 + std::sqrt(1 - square));
 }
 
-void clear(Queue& queue, const RawView& array) {
-  queue.record("clear", array.bytes(), [&](cl_event* event) {
-    const cl_uint zero = 0;
-    return clEnqueueFillBuffer(queue.native(), array.buffer.get(), &zero, sizeof zero, 0, array.bytes(), 0,
-                               nullptr, event);
-  });
-}
-
 Sharing::Sharing(const Device& device)
     : stretch(device.vector_bytes > 0 ? 4096 : 1),
       most_items(Index{device.compute_units} * (device.vector_bytes > 0 ? 16 : 8 * widest_default_group)) {}

@@ -5,6 +5,7 @@
 
 #include "clkit/radio/samples.hpp"
 #include "clkit/runtime/kernel.hpp"
+#include "runtime/clear.hpp"
 
 // What the operations on lists of samples share.
 namespace clkit::radio {
@@ -23,8 +24,7 @@ void require_per_sample(std::string_view operation, std::string_view name, const
 /// 1 - n, without cancellation; 1 beyond the horizon.
 double depth_at(double l, double m);
 
-/// Zeroes a whole array.
-void clear(Queue& queue, const RawView& array);
+using clkit::clear;
 
 /// The host's side of FOR_EACH_OWN in radio/share.cl.
 struct Sharing {

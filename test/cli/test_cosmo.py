@@ -225,6 +225,7 @@ def test_identities_of_ionisation(clkit):
 
 def test_no_cell_collapses_more_than_wholly(clkit):
     assert_close(ionize(clkit, 0 * DENSITY + 9, "--linear", zeta=0.75), 0 * DENSITY + 0.25)
+    assert not ionize(clkit, 0 * DENSITY + 9, "--linear", "--r-max", 1, "--r-min", 1, zeta=1).any()
 
 
 def brightness(clkit, neutral, *options):
