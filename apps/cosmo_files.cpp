@@ -242,7 +242,7 @@ void set_spectrum_cards(io::Header& header, const cosmo::LinearSpectrum& spectru
 
 void append_density(Job& job, const ArrayInfo& info, const Data& density, io::Writer& writer,
                     const io::Header& primary) {
-  io::Header cards = primary;
+  io::Header cards = info.header;
   cards.erase("HISTORY");
   cards.set_text("EXTNAME", density_extension);
   set_quantity(cards, quantity::density);

@@ -71,7 +71,8 @@ class SpectrumOptions {
 void erase_spectrum_cards(io::Header& header);
 void set_spectrum_cards(io::Header& header, const cosmo::LinearSpectrum& spectrum);
 
-/// Adds the density to a FITS file of the neutral fraction, which has the header `primary`.
+/// Adds the density that `info` describes to a FITS file of the neutral fraction, which has the header
+/// `primary`.
 void append_density(Job& job, const ArrayInfo& info, const Data& density, io::Writer& writer,
                     const io::Header& primary);
 /// What that stored with the input, if it did.

@@ -19,6 +19,12 @@ Index side_of(const ArrayInfo& input) {
   return input.naming_errors([&] { return cosmo::side_of(input.shape); });
 }
 
+/// Whether a coordinate card would be wrong on another grid.
+bool places_cells(const io::Card& card) {
+  constexpr std::string_view stems[] = {"CRPIX", "CRVAL", "CDELT", "CTYPE", "CUNIT", "CD1_", "CD2_", "CD3_"};
+  return std::ranges::any_of(stems, [&](std::string_view stem) { return card.keyword().starts_with(stem); });
+}
+
 /// Step::whole for a job of clkit/stream/cosmo.hpp, whose input is `name`.
 void run_stage(Job& job, const std::string& name, const Data& from, const Data& to, const Shape& shape,
                const StreamJob& work) try {
@@ -171,6 +177,7 @@ class EvolveCommand final : public StepCommand {
           "its cells are wider than 1 Mpc, so few particles leave theirs and the result is noisy; "
           "--deposit cic or more cells would help");
     }
+    if (cells_ != side) output.header.erase_if(places_cells);
     set_quantity(output.header, quantity::density);
     set_card(output.header, "EVOLVED", is_linear_ ? "linear" : "zeldovich", "How the density was evolved");
     job.report().add({"growth", motion.growth});
@@ -248,6 +255,7 @@ class IonizeCommand final : public StepCommand {
     const double z = box_.redshift.carry(input, output);
     const cosmo::Cosmology cosmology = box_.cosmology(job, input, output);
     const cosmo::LinearSpectrum spectrum = spectrum_.find(job, table_path_, input, cosmology, output);
+    set_spectrum_cards(output, spectrum);
     const double mass =
         minimum_mass_ ? *minimum_mass_ : cosmology.virial_mass(z, temperature_, molecular_weight_);
     const std::optional<std::string> evolved = input.header.text("EVOLVED");
@@ -271,6 +279,8 @@ class IonizeCommand final : public StepCommand {
                      .header = input.header,
                      .companion = std::make_shared<Data>()};
     const cosmo::ExcursionSet excursions = model(job, input, output.header);
+    const ArrayInfo used{input.name, input.shape, output.header};
+    erase_spectrum_cards(output.header);
     set_quantity(output.header, quantity::neutral);
     output.header.set_logical("EXTEND", true);
     job.report().add({"sigma_min", excursions.collapse.sigma_min});
@@ -284,7 +294,7 @@ class IonizeCommand final : public StepCommand {
                         });
               *output.companion = {.reader = from.reader, .store = from.store};
               if (to.file && io::output_format(to.file->file().path()) == io::Format::fits)
-                append_density(job, output, from, *to.file, output.header);
+                append_density(job, used, from, *to.file, output.header);
               job.report().add({"neutral_fraction", means.by_volume});
               job.report().add({"neutral_fraction_by_mass", means.by_mass});
               job.report().add_line(fmt::format("neutral fraction {:.6g} by volume, {:.6g} by mass",

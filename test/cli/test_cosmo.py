@@ -200,11 +200,11 @@ def test_ionisation(clkit, options, model, memory):
     assert share_differing(neutral, expected) < 0.001
 
 
-def test_ionisation_of_an_odd_box_in_double(clkit):
+def test_ionisation_of_an_odd_box_with_wide_cells_in_double(clkit):
     density = DENSITY[:15, :15, :15].astype(float)
-    neutral = ionize(clkit, density, "--window", "gaussian", zeta=25)
+    neutral = ionize(clkit, density, "--window", "gaussian", "--marking", "sphere", zeta=14)
     assert 0.01 < np.mean(neutral == 0) < 0.95
-    assert_close(neutral, expected_neutral(density, 25, name="gaussian"), 1e-6)
+    assert_close(neutral, expected_neutral(density, 14, name="gaussian", marking="sphere"), 1e-6)
 
 
 def test_identities_of_ionisation(clkit):
@@ -318,6 +318,8 @@ def test_files_give_what_a_chain_gives(clkit, method, memory):
                 for a, b in zip(alone, chained, strict=True)
             )
     assert np.array_equal(fits.getdata("file2.fits", "DENSITY"), fits.getdata("file1.fits"))
+    again = clkit.array("cosmo", *stages[2], "file2.fits", "--hdu", "DENSITY", *memory)
+    assert np.array_equal(again, fits.getdata("file2.fits"))
     bins = clkit.report("cosmo", "brightness", "file2.fits", "--spectrum-out", "only.csv")["bins"]
     variance = sum(row["count"] * row["power"] for row in bins) / LENGTH**3
     assert variance == pytest.approx(fits.getdata("file3.fits").var(dtype=float), rel=1e-5)
@@ -403,6 +405,12 @@ def test_gaps_are_refused(clkit, command):
     assert "not finite" in clkit.refusal(
         "cosmo", stage, box_file(field, REDSHIFT=9), *options, "-o", "out.fits"
     )
+
+
+def test_the_fine_grids_coordinates_are_dropped(clkit):
+    source = box_file(FIELD, CDELT1=1.0, OBJECT="mine")
+    _, header = clkit.image("cosmo", "evolve", source, "--redshift", 9, "--cells", CELLS)
+    assert "CDELT1" not in header and header["OBJECT"] == "mine"
 
 
 def test_wide_cells_get_a_warning(clkit):

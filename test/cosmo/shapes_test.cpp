@@ -10,8 +10,8 @@ using stream::on_device;
 
 namespace {
 
-constexpr Index side = 18;
-constexpr double length = 18;
+constexpr Index side = 36;
+constexpr double length = 36;
 const Shape box{side, side, side};
 
 ExcursionSet model(const IonizationOptions& options) {
@@ -57,7 +57,7 @@ TEST_CASE("every stage gives the same in a GPU's shape") {
   }
   for (const int stage : {2, 3}) {
     const auto ionised = std::ranges::count(native[stage], 0.F);
-    CHECK((ionised > 50 && ionised < 5000));
+    CHECK((ionised > 400 && ionised < 40000));
   }
 }
 
