@@ -108,7 +108,7 @@ class Comparison:
     def run_case(self, case: Case) -> None:
         contest = case.contest(self.results.device.kind)
         main = Row(case.name, self.shrunk(case.shape), contest.must, contest.aim, contest.mean_must)
-        if not self.options.only.search(main.title()):
+        if not (case.is_compared and self.options.only.search(main.title())):
             return
         peers = {**contest.peers, **(contest.extra_peers if self.options.all_peers else {})}
         self.results.rows.append(main)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import cycle
 from math import prod
 from typing import Any, TypeVar
@@ -106,14 +106,20 @@ class Case:
     cpu: Contest
     neighbours: tuple[Shape, ...] = ()
     fixes_fft_length: bool = False  # If so, a neighbour is held to its own peer, not to the main size.
+    is_compared: bool = True
     # For survey.py.
-    is_surveyed: bool = True  # Not if another case has the same operation at a larger size.
+    is_surveyed: bool = True  # Not if another case runs the same kernels.
     takes_views: bool = True
     takes_planes: bool = False  # Along one more axis in front.
     nearest_legal: Callable[[Shape], Shape] = tuple
 
     def contest(self, device_kind: str) -> Contest:
         return self.gpu if device_kind == "gpu" else self.cpu
+
+
+def with_stand_in(case: Case, **changes: Any) -> tuple[Case, Case]:
+    """Adds a lighter form for survey.py, which runs the oracle at many sizes and at ten times the usual."""
+    return replace(case, is_surveyed=False), replace(case, is_compared=False, **changes)
 
 
 def neighbours_of(side: int) -> tuple[Shape, ...]:

@@ -44,6 +44,9 @@ if(CLKIT_BUILD_APPS)
   if(CLKIT_BUILD_BENCH)
     add_test(NAME bench COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/compare.py
                                 --build ${PROJECT_BINARY_DIR} --shrink 64 --no-neighbours)
+    add_test(NAME bench/survey COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/survey.py 1
+                                       --build ${PROJECT_BINARY_DIR} --shrink 64 --precisions single
+                                       --only "^gradient|diamond")
     add_test(NAME bench/commands COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/commands.py --clkit
                                          $<TARGET_FILE:clkit_command> --only stack copy --shrink 8 --fewer 8
                                          --repeats 1)

@@ -1,9 +1,12 @@
 """Radio imaging for an array like MeerKAT: 10⁷ samples on 4096² pixels, and in proportion on others."""
 
+from collections.abc import Callable
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
 from model import (
+    REAL,
     Array,
     Case,
     Contest,
@@ -13,8 +16,10 @@ from model import (
     UnavailableError,
     Workload,
     as_floats,
+    at_least,
     neighbours_of,
     noise,
+    with_stand_in,
 )
 
 from families.peers import cupy_runner, import_cupy, one_call_peer, thread_count
@@ -135,9 +140,9 @@ class DirectPrediction(Observation):
         self.tolerance = 1e-6
 
     def data_and_output_shape(self) -> tuple[Array, Shape]:
-        return (noise((SOURCES, 3)) * [FIELD, FIELD, 1]).astype(np.float32), (self.samples, 1, 2)
+        return (noise((SOURCES, 3)) * [FIELD, FIELD, 1]).astype(REAL), (self.samples, 1, 2)
 
-    def computed(self, xp: Any, uvw: Any, sources: Any, precision: type = np.float32) -> Any:
+    def computed(self, xp: Any, uvw: Any, sources: Any, precision: type = REAL) -> Any:
         """Phases are formed in double, and reduced before they are narrowed."""
         east, north, flux = sources.T.astype(np.float64)
         cosines = xp.stack([east, north, xp.sqrt(1 - east**2 - north**2) - 1])
@@ -198,9 +203,25 @@ DUCC_ON_CPU = Contest({"ducc0": ducc_peer})
 CUPY = Contest({"CuPy": cupy_peer})
 NUMPY = Contest({"NumPy": numpy_peer})
 
+
+def like_a_field(shape: Shape) -> Shape:
+    """Not so thin that it reaches the horizon, nor smaller than ducc0 takes."""
+    return at_least(max(isqrt(prod(shape)) // 3, 32), shape)
+
+
+def cases(
+    name: str, workload: Callable[[Shape], Workload], side: int, gpu: Contest, cpu: Contest
+) -> tuple[Case, Case]:
+    neighbours = neighbours_of(side) if cpu is DUCC_ON_CPU else ()
+    case = Case(
+        name, workload, (side, side), gpu, cpu, neighbours, takes_views=False, nearest_legal=like_a_field
+    )
+    return with_stand_in(case, shape=(side // 2, side // 2))
+
+
 CASES = (
-    Case("Dirty image", DirtyImage, (4096, 4096), DUCC_ON_GPU, DUCC_ON_CPU, neighbours_of(4096)),
-    Case("Visibilities of an image", Prediction, (4096, 4096), DUCC_ON_GPU, DUCC_ON_CPU, neighbours_of(4096)),
-    Case(f"Visibilities of {SOURCES} sources", DirectPrediction, (2048, 2048), CUPY, NUMPY),
-    Case("Briggs weights", BriggsWeights, (4096, 4096), CUPY, NUMPY),
+    *cases("Dirty image", DirtyImage, 4096, DUCC_ON_GPU, DUCC_ON_CPU),
+    *cases("Visibilities of an image", Prediction, 4096, DUCC_ON_GPU, DUCC_ON_CPU),
+    *cases(f"Visibilities of {SOURCES} sources", DirectPrediction, 2048, CUPY, NUMPY),
+    *cases("Briggs weights", BriggsWeights, 4096, CUPY, NUMPY),
 )

@@ -1,6 +1,6 @@
 """Excursion-set ionisation of a box with cells of 1 Mpc: 42 radii, a sharp window, central cells marked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -8,7 +8,21 @@ from typing import Any
 import numpy as np
 import scipy.fft
 import scipy.special
-from model import Array, Case, Contest, Goal, Runner, Shape, Workload, noise, rotation
+from model import (
+    COMPLEX,
+    REAL,
+    TO_FILE,
+    Array,
+    Case,
+    Contest,
+    Goal,
+    Runner,
+    Shape,
+    Workload,
+    noise,
+    rotation,
+    with_stand_in,
+)
 
 from families.boxes import wavenumbers
 from families.peers import cupy_runner, import_cupy, one_call_peer, thread_count
@@ -17,7 +31,6 @@ from families.peers import cupy_runner, import_cupy, one_call_peer, thread_count
 GROWTH, THRESHOLD, SIGMA_MIN, SIGMA_1, SLOPE = 0.14, 1.686, 6.0, 2.8, -0.5
 EFFICIENCY, MEAN_FRACTION = 10.0, 0.045
 CELL_RADIUS = 0.620350491
-RADII = [radius for j in range(99) if (radius := 30 / 1.1**j) > CELL_RADIUS]
 
 
 def cutoff(radius: float) -> float:
@@ -30,7 +43,9 @@ def width(radius: float) -> float:
 
 class Ionization(Workload):
     def __init__(self, shape: Shape, is_linear: bool = False) -> None:
-        self.k, self.is_linear = wavenumbers(shape).astype(np.float32), is_linear
+        self.k, self.is_linear = wavenumbers(shape).astype(REAL), is_linear
+        largest = min(30, CELL_RADIUS * shape[0])
+        self.radii = [*(radius for j in range(99) if (radius := largest / 1.1**j) > CELL_RADIUS), CELL_RADIUS]
         modes = scipy.fft.rfftn(noise(shape), workers=-1) / np.maximum(self.k, 0.1)
         field = scipy.fft.irfftn(modes, shape, workers=-1)
         settings = {"growth": GROWTH, "threshold": THRESHOLD, "sigma_min": SIGMA_MIN, "sigma_1": SIGMA_1}
@@ -46,7 +61,7 @@ class Ionization(Workload):
     def loop(self, xp: Any, fft: Any, erfc: Callable[[Any], Any], density: Any, k: Any) -> Any:
         """In whole-array expressions. A linear density needs only a threshold, except at the last radius."""
         spectrum, ionised = fft.rfftn(density), xp.zeros(density.shape, bool)
-        for radius in [*RADII, CELL_RADIUS]:
+        for radius in self.radii:
             is_last = radius == CELL_RADIUS
             field = density if is_last else fft.irfftn(spectrum * (k <= cutoff(radius)), density.shape)
             if self.is_linear and not is_last:
@@ -70,6 +85,11 @@ class Ionization(Workload):
     def expected(self) -> Array:
         return self.on_host(self.data)
 
+    def command(self) -> Sequence[object]:
+        """The same radii, with the command's own cosmology."""
+        model = "--box", len(self.data), "--redshift", 8, "--zeta", EFFICIENCY, *["--linear"] * self.is_linear
+        return "cosmo", "ionize", self.data, *model, *TO_FILE
+
     def error(self, result: Array, expected: Array) -> float:
         """The share of cells that differ, as those within rounding of the threshold may."""
         return float(np.mean(~(abs(result - expected) < 1e-4)))
@@ -86,7 +106,7 @@ def cupy_loop(job: Ionization) -> Runner:
     inputs, k, output = (
         rotation(job.data, cupy.asarray),
         cupy.asarray(job.k),
-        cupy.empty(job.data.shape, np.float32),
+        cupy.empty(job.data.shape, REAL),
     )
     return cupy_runner(
         lambda: cupy.copyto(output, job.loop(cupy, fft, special.erfc, next(inputs), k)), output
@@ -100,33 +120,25 @@ def cupy_kernels(job: Ionization) -> Runner:
     from cupyx.scipy.fft import get_fft_plan
 
     inputs, k = rotation(job.data, cupy.asarray), cupy.asarray(job.k)
-    spectrum, windowed = (cupy.empty(k.shape, np.complex64) for _ in range(2))
-    field, output = (cupy.empty(job.data.shape, np.float32) for _ in range(2))
+    spectrum, windowed = (cupy.empty(k.shape, COMPLEX) for _ in range(2))
+    field, output = (cupy.empty(job.data.shape, REAL) for _ in range(2))
     ionised = cupy.empty(job.data.shape, bool)
     forward, inverse = (
         get_fft_plan(field, value_type="R2C"),
         get_fft_plan(spectrum, field.shape, value_type="C2R"),
     )
     kernel = cupy.ElementwiseKernel
-    window = kernel(
-        "complex64 x, float32 k, float32 top, float32 scale",
-        "complex64 y",
-        "y = x * (k <= top ? scale : 0.f)",
-    )
-    raised = "x" if job.is_linear else "fmaxf(x, -1.f)"
-    collapse = kernel(
-        "float32 x, float32 slope", "float32 y", f"y = erfcf(fmaxf({THRESHOLD}f - {raised}, 0.f) * slope)"
-    )
-    mark = kernel("float32 x, float32 least", "bool y", "if (x >= least) y = true")
-    finish = kernel(
-        "float32 x, float32 least, bool ionised", "float32 y", "y = ionised ? 0.f : 1.f - x / least"
-    )
+    window = kernel("C x, T k, T top, T scale", "C y", "y = x * (k <= top ? scale : T(0))")
+    raised = "x" if job.is_linear else "fmax(x, T(-1))"
+    collapse = kernel("T x, T slope", "T y", f"y = erfc(fmax(T({THRESHOLD}) - {raised}, T(0)) * slope)")
+    mark = kernel("T x, T least", "bool y", "if (x >= least) y = true")
+    finish = kernel("T x, T least, bool ionised", "T y", "y = ionised ? T(0) : 1 - x / least")
 
     def call() -> None:
         density = next(inputs)
         forward.fft(density, spectrum, CUFFT_FORWARD)
         ionised.fill(False)
-        for radius in [*RADII, CELL_RADIUS]:
+        for radius in job.radii:
             is_last = radius == CELL_RADIUS
             if not is_last:
                 inverse.fft(
@@ -157,7 +169,24 @@ ON_GPU = Contest(
 ON_CPU = Contest({"SciPy": scipy_loop}, Goal(1, "SciPy"), Goal(2, "SciPy"))
 NEIGHBOURS = ((250,) * 3, (255,) * 3, (288,) * 3)
 
+
+def any_cube(shape: Shape) -> Shape:
+    return (sorted(shape)[1],) * 3
+
+
 CASES = (
-    Case("Ionisation", Ionization, (256,) * 3, ON_GPU, ON_CPU, NEIGHBOURS, fixes_fft_length=True),
-    Case("Ionisation, linear", partial(Ionization, is_linear=True), (256,) * 3, ON_GPU, ON_CPU),
+    *with_stand_in(
+        Case("Ionisation", Ionization, (256,) * 3, ON_GPU, ON_CPU, NEIGHBOURS, fixes_fft_length=True),
+        shape=(128,) * 3,
+        takes_views=False,
+        nearest_legal=any_cube,
+    ),
+    Case(
+        "Ionisation, linear",
+        partial(Ionization, is_linear=True),
+        (256,) * 3,
+        ON_GPU,
+        ON_CPU,
+        is_surveyed=False,
+    ),
 )

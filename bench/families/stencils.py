@@ -1,7 +1,8 @@
 """Maximum filters and total-variation denoising, where each output depends on a neighbourhood."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,9 @@ import native
 import numpy as np
 import scipy.ndimage
 from model import (
+    IS_DOUBLE,
+    REAL,
+    TO_FILE,
     Array,
     Case,
     Contest,
@@ -34,25 +38,40 @@ class Stencil(Workload):
     """The oracles are slow, so they see patches along the diagonal, each with all that it depends on."""
 
     reach: int
+    rank: int  # Axes before these count planes.
 
     def compute(self, data: Array) -> Array:
         raise NotImplementedError
 
+    def oracle(self, data: Array) -> Array:
+        return self.compute(data)
+
     def patches(self) -> Iterator[Box]:
-        side = {1: 1 << 16, 2: 256, 3: 40}[self.data.ndim]
+        sides = (2,) * (self.data.ndim - self.rank) + ({1: 1 << 16, 2: 256, 3: 40}[self.rank],) * self.rank
         for halves in range(3):
-            starts = (max(0, extent - side) * halves // 2 for extent in self.data.shape)
-            yield tuple(slice(start, start + side) for start in starts)
+            starts = (
+                max(0, extent - side) * halves // 2
+                for extent, side in zip(self.data.shape, sides, strict=True)
+            )
+            yield tuple(slice(start, start + side) for start, side in zip(starts, sides, strict=True))
+
+    def computed_patch(self, patch: Box) -> Array:
+        around = patch[: -self.rank] + tuple(
+            slice(max(0, part.start - self.reach), part.stop + self.reach) for part in patch[-self.rank :]
+        )
+        inner = tuple(
+            slice(part.start - wide.start, part.stop - wide.start)
+            for part, wide in zip(patch, around, strict=True)
+        )
+        return self.oracle(self.data[around].astype(np.float64))[inner]
 
     def expected(self) -> Array:
         output = np.zeros(self.data.shape)
-        for patch in self.patches():
-            around = tuple(slice(max(0, part.start - self.reach), part.stop + self.reach) for part in patch)
-            inner = tuple(
-                slice(part.start - wide.start, part.stop - wide.start)
-                for part, wide in zip(patch, around, strict=True)
-            )
-            output[patch] = self.compute(self.data[around].astype(np.float64))[inner]
+        with ThreadPoolExecutor() as pool:
+            for patch, values in zip(
+                self.patches(), pool.map(self.computed_patch, self.patches()), strict=True
+            ):
+                output[patch] = values
         return output
 
     def error(self, result: Array, expected: Array) -> float:
@@ -63,24 +82,40 @@ class Stencil(Workload):
 class MaxFilter(Stencil):
     def __init__(self, footprint: Array, shape: Shape) -> None:
         super().__init__("max-filter", noise(shape), shape, operand=footprint, tolerance=0)
-        self.footprint = footprint
-        self.reach = max(footprint.shape)
+        self.footprint = footprint[(None,) * (len(shape) - footprint.ndim)]
+        self.reach, self.rank = max(footprint.shape), footprint.ndim
 
     def compute(self, data: Array) -> Array:
         return np.asarray(scipy.ndimage.maximum_filter(data, footprint=self.footprint))
 
+    def oracle(self, data: Array) -> Array:
+        """SciPy's own reflection goes astray where a footprint spans an axis several times."""
+        margins = [side // 2 for side in self.footprint.shape]
+        maxima = self.compute(np.pad(data, [(margin, margin) for margin in margins], "symmetric"))
+        return maxima[tuple(slice(m, m + extent) for m, extent in zip(margins, data.shape, strict=True))]
+
+    def command(self) -> Sequence[object]:
+        return "max-filter", self.data, "--footprint", self.footprint.squeeze().astype(np.uint8), *TO_FILE
+
 
 class Denoising(Stencil):
-    def __init__(self, iterations: int, shape: Shape) -> None:
-        settings = {"weight": WEIGHT, "tolerance": 0, "iterations": iterations}
+    def __init__(self, iterations: int, rank: int, shape: Shape) -> None:
+        settings = {"weight": WEIGHT, "tolerance": 0, "iterations": iterations, "rank": rank}
         super().__init__("denoise", noise(shape), shape, settings)
         self.reach = self.iterations = iterations
+        self.rank = rank
 
     def compute(self, data: Array) -> Array:
         from skimage import restoration
 
+        if data.ndim > self.rank:
+            return np.stack([self.compute(plane) for plane in data])
         chambolle: Callable[..., Array] = restoration.denoise_tv_chambolle
         return chambolle(data, weight=WEIGHT, eps=0, max_num_iter=self.iterations)
+
+    def command(self) -> Sequence[object]:
+        options = "--weight", WEIGHT, "--tol", 0, "--iters", self.iterations, *["--volume"] * (self.rank == 3)
+        return "denoise", self.data, *options, *TO_FILE
 
 
 def oracle_peer(job: Stencil) -> Runner:
@@ -92,7 +127,7 @@ def cupy_peer(job: MaxFilter) -> Runner:
     from cupyx.scipy import ndimage
 
     inputs = rotation(job.data, cupy.asarray)
-    output = cupy.empty(job.data.shape, np.float32)
+    output = cupy.empty(job.data.shape, REAL)
     # Only when given as a size is a box done one axis at a time, with no look at the footprint.
     window = (
         {"size": job.footprint.shape} if job.footprint.all() else {"footprint": cupy.asarray(job.footprint)}
@@ -108,8 +143,9 @@ def jax_peer(job: Denoising) -> Runner:
 
     if jax.devices()[0].device_kind != native.device().name:
         raise UnavailableError(f"JAX's first device is {jax.devices()[0].device_kind}")
-    axes = range(job.data.ndim)
-    tau = 0.5 / job.data.ndim
+    jax.config.update("jax_enable_x64", IS_DOUBLE)
+    axes = range(job.rank)
+    tau = 0.5 / job.rank
 
     def padded(values: Any, axis: int, before: int, after: int) -> Any:
         return jax.lax.pad(values, 0.0, [(before, after, 0) if a == axis else (0, 0, 0) for a in axes])
@@ -127,7 +163,7 @@ def jax_peer(job: Denoising) -> Runner:
             image, jax.lax.fori_loop(1, job.iterations, step, [jnp.zeros_like(image) for _ in axes])
         )
 
-    compiled = jax.jit(denoise)
+    compiled = jax.jit(denoise if job.data.ndim == job.rank else jax.vmap(denoise))
     inputs = rotation(job.data, jnp.asarray)
     latest: list[Any] = [None]
 
@@ -142,7 +178,9 @@ def ball(radius: int, power: int) -> Array:
     return np.asarray(abs(y) ** power + abs(x) ** power <= radius**power)
 
 
-def max_filter(name: str, footprint: Array, must: float = 1, aim: float = 2) -> Case:
+def max_filter(
+    name: str, footprint: Array, must: float = 1, aim: float = 2, is_surveyed: bool = True
+) -> Case:
     shape, neighbours = {
         1: ((SIDE * SIDE,), ((SIDE * SIDE + 1,),)),
         2: ((SIDE, SIDE), neighbours_of(SIDE)),
@@ -150,14 +188,29 @@ def max_filter(name: str, footprint: Array, must: float = 1, aim: float = 2) -> 
     }[footprint.ndim]
     gpu = Contest({"CuPy": cupy_peer}, Goal(must), Goal(aim))
     cpu = Contest({"SciPy": oracle_peer})
-    return Case(f"Maximum filter, {name}", partial(MaxFilter, footprint), shape, gpu, cpu, neighbours)
+    return Case(
+        f"Maximum filter, {name}",
+        partial(MaxFilter, footprint),
+        shape,
+        gpu,
+        cpu,
+        neighbours,
+        is_surveyed=is_surveyed,
+        takes_planes=True,
+    )
 
 
 def denoising(iterations: int, shape: Shape, neighbours: tuple[Shape, ...], must: float, aim: float) -> Case:
     gpu = Contest({"JAX": jax_peer}, Goal(must), Goal(aim))
     cpu = Contest({"scikit-image": oracle_peer})
     return Case(
-        f"TV denoising, {iterations} steps", partial(Denoising, iterations), shape, gpu, cpu, neighbours
+        f"TV denoising, {iterations} steps",
+        partial(Denoising, iterations, len(shape)),
+        shape,
+        gpu,
+        cpu,
+        neighbours,
+        takes_planes=True,
     )
 
 
@@ -165,7 +218,7 @@ CASES = (
     max_filter("diamond of radius 20", ball(20, 1), must=30, aim=100),
     max_filter("disc of radius 10", ball(10, 2)),
     max_filter("box of 3²", np.ones((3, 3), bool)),
-    max_filter("box of 101²", np.ones((101, 101), bool)),
+    max_filter("box of 101²", np.ones((101, 101), bool), is_surveyed=False),
     max_filter("box of 5³", np.ones((5, 5, 5), bool)),
     max_filter("line of 101", np.ones(101, bool)),
     denoising(100, (SIDE, SIDE), neighbours_of(SIDE), must=2, aim=4),

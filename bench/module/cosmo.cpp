@@ -15,9 +15,9 @@ void plan_ionization(Job& job, const Settings& settings) {
   const cosmo::IonizationOptions options{.efficiency = number("efficiency"),
                                          .is_linear = settings.values.at("is_linear")};
   const Index side = job.shape()[0];
-  const auto ionize = std::make_shared<cosmo::Ionization<float>>(
+  const auto ionize = std::make_shared<cosmo::Ionization<Real>>(
       job.queue, cosmo::ExcursionSet{static_cast<double>(side), side, collapse, options});
-  job.enqueue = [&job, ionize](const View<float>& input) { (*ionize)(job.queue, input, job.output); };
+  job.enqueue = [&job, ionize](const View<Real>& input) { (*ionize)(job.queue, input, job.output); };
 }
 
 const Operations operations{{"ionization", plan_ionization}};

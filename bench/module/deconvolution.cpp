@@ -6,12 +6,12 @@ namespace clkit::bench {
 namespace {
 
 void plan_richardson_lucy(Job& job, const Settings& settings) {
-  plan_out_of_place<RichardsonLucy<float>>(job, settings.operand, settings.operand_shape,
-                                           RichardsonLucyOptions{settings.values.at("iterations")});
+  plan_out_of_place<RichardsonLucy<Real>>(job, settings.operand, settings.operand_shape,
+                                          RichardsonLucyOptions{settings.values.at("iterations")});
 }
 
 void plan_least_squares(Job& job, const Settings& settings) {
-  plan_out_of_place<LeastSquaresDeconvolution<float>>(
+  plan_out_of_place<LeastSquaresDeconvolution<Real>>(
       job, settings.operand, settings.operand_shape,
       LeastSquaresOptions{settings.values.at("weight"), settings.values.at("iterations"), 0});
 }

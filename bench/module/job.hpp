@@ -25,6 +25,8 @@ struct Job {
   std::vector<ProfileRow> profile = {};  ///< Of the calls between the last two waits.
 
   [[nodiscard]] const Shape& shape() const { return inputs.front().shape(); }
+  /// By the driver. The two have one shape, and so one layout.
+  void copy_to_output(const View<Real>& input);
 };
 
 /// Complex data crosses from Python as reals with a last axis of length 2.

@@ -87,12 +87,7 @@ void plan_power_spectrum(Job& job, const Settings&) {
 }
 
 void plan_driver_copy(Job& job, const Settings&) {
-  job.enqueue = [&job](const View<Real>& input) {
-    job.queue.record("copy", 2 * input.raw().bytes(), [&](cl_event* event) {
-      return clEnqueueCopyBuffer(job.queue.native(), input.native(), job.output.native(), 0, 0,
-                                 input.raw().bytes(), 0, nullptr, event);
-    });
-  };
+  job.enqueue = [&job](const View<Real>& input) { job.copy_to_output(input); };
 }
 
 /// The input's size must be a multiple of 4.

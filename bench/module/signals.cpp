@@ -6,22 +6,19 @@ namespace clkit::bench {
 namespace {
 
 void plan_spectrogram(Job& job, const Settings& settings) {
-  plan_out_of_place<Spectrogram<float>>(job, SpectrogramOptions{.nfft = settings.values.at("nfft")});
+  plan_out_of_place<Spectrogram<Real>>(job, SpectrogramOptions{.nfft = settings.values.at("nfft")});
 }
 
 void plan_propagation(Job& job, const Settings& settings) {
   const auto& values = settings.values;
   const auto field = as_complex(job.output);
-  auto plan = std::make_shared<Propagation<float>>(job.queue, field.shape(),
-                                                   PropagationOptions{.dt = values.at("dt"),
-                                                                      .dz = values.at("dz"),
-                                                                      .beta = {0, 0, values.at("beta2")},
-                                                                      .gamma = values.at("gamma")});
-  job.enqueue = [&job, plan, field, steps = values.at("steps").get<Index>()](const View<float>& input) {
-    job.queue.record("copy", 2 * input.raw().bytes(), [&](cl_event* event) {
-      return clEnqueueCopyBuffer(job.queue.native(), input.native(), field.native(), 0, 0,
-                                 input.raw().bytes(), 0, nullptr, event);
-    });
+  auto plan = std::make_shared<Propagation<Real>>(job.queue, field.shape(),
+                                                  PropagationOptions{.dt = values.at("dt"),
+                                                                     .dz = values.at("dz"),
+                                                                     .beta = {0, 0, values.at("beta2")},
+                                                                     .gamma = values.at("gamma")});
+  job.enqueue = [&job, plan, field, steps = values.at("steps").get<Index>()](const View<Real>& input) {
+    job.copy_to_output(input);
     (*plan)(job.queue, field, steps);
   };
 }

@@ -9,15 +9,15 @@ namespace {
 
 void plan_max_filter(Job& job, const Settings& settings) {
   const std::vector<std::uint8_t> members(settings.operand.begin(), settings.operand.end());
-  plan_out_of_place<MaxFilter<float>>(job, Footprint{members, settings.operand_shape});
+  plan_out_of_place<MaxFilter<Real>>(job, Footprint{members, settings.operand_shape});
 }
 
 void plan_denoising(Job& job, const Settings& settings) {
-  plan_out_of_place<TotalVariation<float>>(
+  plan_out_of_place<TotalVariation<Real>>(
       job, TotalVariationOptions{.weight = settings.values.at("weight"),
                                  .tolerance = settings.values.at("tolerance"),
                                  .iterations = settings.values.at("iterations"),
-                                 .rank = static_cast<int>(job.shape().size())});
+                                 .rank = settings.values.at("rank")});
 }
 
 const Operations operations{{"max-filter", plan_max_filter}, {"denoise", plan_denoising}};
