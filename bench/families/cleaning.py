@@ -121,7 +121,11 @@ def cupy_loop(job: Cleaning) -> Runner:
     return cupy_runner(call, residual)
 
 
-ON_CPU = Contest({"NumPy": lambda job: one_call_peer(job, job.cleaned)})
+def numpy_loop(job: Cleaning) -> Runner:
+    return one_call_peer(job, job.cleaned)
+
+
+ON_CPU = Contest({"NumPy": numpy_loop})
 PATCH_ON_GPU = Contest({"CuPy": cupy_loop}, Goal(10), Goal(40))
 
 CASES = (

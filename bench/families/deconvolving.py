@@ -75,6 +75,9 @@ class RichardsonLucy(Deconvolution):
 
 class LeastSquares(Deconvolution):
     def __init__(self, shape: Shape, psf_side: int, iterations: int = ITERATIONS) -> None:
+        if prod(shape) < (16 * psf_side) ** 2:
+            # With so few modes that the PSF passes, rounding soon sends the iterates another way.
+            iterations = min(iterations, 4)
         super().__init__("least-squares", shape, psf_side, iterations)
 
     def fitted(self, xp: Any, convolve: Callable[..., Any], data: Any) -> Any:
