@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "cosmo/ball.hpp"
+#include "runtime/call.hpp"
 #include "runtime/clear.hpp"
 
 namespace clkit::cosmo {
@@ -32,8 +33,6 @@ Index mean_sum(Index side, bool is_double) {
   const int cell_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(side * side * side)));
   return Index{1} << std::min(is_double ? 52 : 30, 62 - cell_bits);
 }
-
-cl_int narrow(Index value) { return static_cast<cl_int>(value); }
 
 }  // namespace
 

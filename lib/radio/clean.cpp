@@ -6,8 +6,8 @@
 #include <numbers>
 
 #include "clkit/ops/sigma_clip.hpp"
-#include "clkit/runtime/kernel.hpp"
 #include "ops/instantiate.hpp"
+#include "runtime/call.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/team.hpp"
 
@@ -102,12 +102,6 @@ void check_limits(const CleanLimits& limits) {
     fail("clean: the major gain must be above 0 and at most 1, not {}", limits.major_gain);
 }
 
-template <class... Arguments>
-void run(RawKernel& kernel, Queue& queue, const Launch& launch, const Arguments&... arguments) {
-  (kernel.push(arguments), ...);
-  kernel.launch(queue, launch);
-}
-
 }  // namespace
 
 void check_clean(const Shape& image, const Shape& psf, const CleanOptions& options) {
@@ -191,7 +185,7 @@ struct Clean<T>::Plan {
       const T centre = queue.download(given[plane][height / 2].sliced(0, width / 2, 1))[0];
       if (is_real_run && !(centre > 0))
         fail("clean: the PSF must peak at its centre, but plane {} is {} there", plane, centre);
-      run(pad, queue, over(psf[plane]), psf[plane], given[plane], T{1} / centre, is_spoilt.native());
+      call(pad, queue, over(psf[plane]), psf[plane], given[plane], T{1} / centre, is_spoilt.native());
     }
     if (queue.download(is_spoilt)[0] != 0 && is_real_run)
       fail("clean: the PSF has values that are not finite");
@@ -211,19 +205,19 @@ struct Clean<T>::Plan {
   void survey(Queue& queue, const View<const T>& image, const View<T>& peaks, cl_int margin) {
     const Progress<T> start;
     queue.upload(std::span{&start, 1}, progress);
-    run(subtract, queue, over_tiles(image.shape()), progress.native(), batch.native(), nominees.native(),
-        peaks.native(), image, View<T>{}, psf, margin, cl_int{1});
+    call(subtract, queue, over_tiles(image.shape()), progress.native(), batch.native(), nominees.native(),
+         peaks.native(), image, View<T>{}, psf, margin, cl_int{1});
   }
 
   void propose_batch(Queue& queue, const View<const T>& residual, T threshold, Index most_components) {
-    run(propose, queue, {.items = {tile.group}, .bytes = 0}, progress.native(), batch.native(),
-        nominees.native(), tiles.native(), static_cast<cl_int>(tiles.extent(0)), residual, psf, gain,
-        threshold, metric_of(divergence_factor), cl_long{most_components}, batch_limit);
+    call(propose, queue, {.items = {tile.group}, .bytes = 0}, progress.native(), batch.native(),
+         nominees.native(), tiles.native(), static_cast<cl_int>(tiles.extent(0)), residual, psf, gain,
+         threshold, metric_of(divergence_factor), cl_long{most_components}, batch_limit);
   }
 
   void subtract_batch(Queue& queue, const View<T>& residual, const View<T>& model, bool is_new) {
-    run(subtract, queue, over_tiles(shape), progress.native(), batch.native(), nominees.native(),
-        tiles.native(), residual, model, psf, border, cl_int{is_new});
+    call(subtract, queue, over_tiles(shape), progress.native(), batch.native(), nominees.native(),
+         tiles.native(), residual, model, psf, border, cl_int{is_new});
   }
 
   Progress<T> find_peak(Queue& queue, const View<const T>& residual) {
@@ -238,8 +232,8 @@ struct Clean<T>::Plan {
     propose_batch(queue, residual, threshold, most_components);
     for (Index batches = std::min<Index>(most_components, 8);;) {
       for (Index turn = 0; turn < batches; ++turn) {
-        run(verify, queue, over_tiles(shape), progress.native(), batch.native(), tiles.native(),
-            psf_tiles.native(), residual, psf, border);
+        call(verify, queue, over_tiles(shape), progress.native(), batch.native(), tiles.native(),
+             psf_tiles.native(), residual, psf, border);
         subtract_batch(queue, residual, model, false);
         propose_batch(queue, residual, threshold, most_components);
       }
@@ -350,8 +344,8 @@ void Clean<T>::subtract_psf(Queue& queue, Index y, Index x, const View<T>& resid
   require_separate("clean", residual.raw(), model.raw());
   if (y < 0 || x < 0 || y >= plan.shape[1] || x >= plan.shape[2])
     fail("clean: pixel ({}, {}) is outside shape {}", y, x, to_string(plan.given_shape));
-  run(plan.propose_place, queue, {.items = {}, .group = Range{}, .bytes = 0}, plan.progress.native(),
-      plan.batch.native(), planes, plan.gain, static_cast<cl_uint>(y << 16 | x));
+  call(plan.propose_place, queue, {.items = {}, .group = Range{}, .bytes = 0}, plan.progress.native(),
+       plan.batch.native(), planes, plan.gain, static_cast<cl_uint>(y << 16 | x));
   plan.subtract_batch(queue, planes, model_planes, false);
 }
 
@@ -367,7 +361,7 @@ double Clean<T>::noise(Queue& queue, const View<const T>& residual) {
                     {queue.context(), {}}};
   }
   typename Plan::NoisePlan& plan = *plan_->noise;
-  run(plan.magnitudes, queue, over(interior), plan.interior, interior);
+  call(plan.magnitudes, queue, over(interior), plan.interior, interior);
   plan.find_median(queue, {plan.interior}, {.combined = plan.median});
   constexpr double deviations_a_median = 1.4826022185056;
   return deviations_a_median * queue.download(plan.median)[0];

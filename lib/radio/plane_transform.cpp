@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "radio/sample_list.hpp"
+#include "runtime/call.hpp"
 
 namespace clkit::radio {
 namespace {
@@ -169,13 +170,9 @@ void PlaneTransform<T>::divide_by_taper(Queue& queue, const RawView& image, cons
           static_cast<T>(1 - deepest_),
           static_cast<T>(divides_by_n_ ? 2 * scheme_.planes_per_w : 0),
           half_step(deepest_)};
-  divide_by_taper_.push(taper);
-  divide_by_taper_.push(image);
-  divide_by_taper_.push(strips.native());
-  divide_by_taper_.push(cl_int{takes_out});
-  for (cl_mem table : {half_steps_.native(), row_factors_.native(), column_factors_.native()})
-    divide_by_taper_.push(table);
-  divide_by_taper_.launch(queue, {.items = {columns_ / queue.device().lanes<T>(), sky_.height}});
+  call(divide_by_taper_, queue, {.items = {columns_ / queue.device().lanes<T>(), sky_.height}}, taper, image,
+       strips.native(), cl_int{takes_out}, half_steps_.native(), row_factors_.native(),
+       column_factors_.native());
 }
 
 template <class T>

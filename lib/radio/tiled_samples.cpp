@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "runtime/call.hpp"
 #include "runtime/fail.hpp"
 
 namespace clkit::radio {
@@ -16,8 +17,6 @@ Index entry_capacity(const GriddingScheme& scheme, Index samples) {
   const double likely = (scheme.tiles_a_sample() + 0.25) * static_cast<double>(samples);
   return std::min(4 * samples, static_cast<Index>(likely) + 4);
 }
-
-cl_int narrow(Index value) { return static_cast<cl_int>(value); }
 
 }  // namespace
 

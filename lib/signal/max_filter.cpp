@@ -4,6 +4,7 @@
 
 #include "ops/instantiate.hpp"
 #include "ops/sweep.hpp"
+#include "runtime/call.hpp"
 #include "runtime/fail.hpp"
 #include "signal/max_passes.hpp"
 
@@ -23,9 +24,7 @@ Point as_point(const Shape& values, Index filler) {
   return point;
 }
 
-cl_int4 as_int4(const Point& point) {
-  return {{static_cast<cl_int>(point[2]), static_cast<cl_int>(point[1]), static_cast<cl_int>(point[0]), 0}};
-}
+cl_int4 as_int4(const Point& point) { return {{narrow(point[2]), narrow(point[1]), narrow(point[0]), 0}}; }
 
 /// From `low` up to but without `high`.
 struct Region {
@@ -209,11 +208,10 @@ struct MaxFilter<T>::Plan {
       const Shape& extents = to.layout.shape;
       const Index across = ceil_div(extents[3], group_columns);
       const Index down = ceil_div(extents[2], group_rows);
-      const auto push = [&](const auto&... arguments) { (kernel.push(arguments), ...); };
-      push(from, to, offsets.native(), pass.first_offset, pass.offset_count, pass.lowest, pass.highest,
+      call(kernel, queue, {.items = {extents[0] * extents[1] * down * across * kernel.group_size()}}, from,
+           to, offsets.native(), pass.first_offset, pass.offset_count, pass.lowest, pass.highest,
            static_cast<cl_int>(options.edges), static_cast<T>(options.outside),
            cl_int{has_result && pass.target < 0}, static_cast<cl_uint>(across), static_cast<cl_uint>(down));
-      kernel.launch(queue, {.items = {extents[0] * extents[1] * down * across * kernel.group_size()}});
       has_result = has_result || pass.target < 0;
       if (pass.target >= 0) from = to;
     }

@@ -7,6 +7,7 @@
 
 #include "ops/instantiate.hpp"
 #include "ops/sweep.hpp"
+#include "runtime/call.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/team.hpp"
 
@@ -151,12 +152,6 @@ struct TotalVariation<T>::Plan {
     return static_cast<T>(std::min(by_weight, largest / 4));
   }
 
-  template <class... Arguments>
-  static void call(Queue& queue, RawKernel& kernel, const Launch& launch, const Arguments&... arguments) {
-    (kernel.push(arguments), ...);
-    kernel.launch(queue, launch);
-  }
-
   /// Calls visit(first plane, view of rank 4).
   void for_each_part(const RawView& view, const std::function<void(Index, const RawView&)>& visit) const {
     Index first = 0;
@@ -167,7 +162,7 @@ struct TotalVariation<T>::Plan {
   }
 
   void begin(Queue& queue) {
-    call(queue, begin_kernel, {.items = {planes}}, stops.native(), planes, last_step, faults.native());
+    call(begin_kernel, queue, {.items = {planes}}, stops.native(), planes, last_step, faults.native());
   }
 
   void load(Queue& queue, const RawView& input) {
@@ -184,7 +179,7 @@ struct TotalVariation<T>::Plan {
                     const Shape& low, const Shape& high) {
     const Index arrays = output.buffer ? 2 + tile.components : 1 + 2 * tile.components;
     const double inverse_tau = 2.0 * rank;
-    call(queue, steps_kernel,
+    call(steps_kernel, queue,
          {.items = {output.layout.shape[0] * tiles_a_plane() * steps_kernel.group_size()},
           .bytes = arrays * output.layout.size() * Index{sizeof(T)}},
          data.native(), fields[0].native(), fields[1].native(), output, stops.native(), energies, first_plane,
@@ -199,7 +194,7 @@ struct TotalVariation<T>::Plan {
   }
 
   void test(Queue& queue, int pass, const View<T>& energies, Index tile_count, cl_mem add_to) {
-    call(queue, stop_kernel, {.items = {planes * stop_kernel.group_size()}}, energies.native(),
+    call(stop_kernel, queue, {.items = {planes * stop_kernel.group_size()}}, energies.native(),
          energies.layout().offset, tile_count, pass, static_cast<T>(options.tolerance), stops.native(),
          marks.native(), add_to);
   }
