@@ -3,6 +3,7 @@
 
 #include "cosmo/trigger.cl"
 #include "runtime/slots.cl"
+#include "runtime/sums.cl"
 #include "runtime/team.cl"
 
 #define STEPS 8
@@ -49,21 +50,6 @@ INLINE void load_tile(lane* values, global const real* array, tile_cursor tile, 
 #define LOAD_TILE(values, view, missing) \
   lane values[STEPS];                    \
   load_tile(values, view + view##_layout.offset, tile, missing)
-
-// Kahan's sum.
-INLINE void add_compensated(lane* sum, lane* excess, lane term) {
-  const lane corrected = term - *excess;
-  const lane next = *sum + corrected;
-  *excess = (next - *sum) - corrected;
-  *sum = next;
-}
-
-INLINE real sum_of_slots(lane value) {
-  const lane_values values = {value};
-  real sum = 0;
-  UNROLLED (i, LANES) sum += values.each[i];
-  return sum;
-}
 
 INLINE real group_sum(local TeamMemory* memory, lane value) {
   return sum_of_slots(team_sum(memory, (Triple){value, (lane)0, (lane)0}).x);

@@ -23,6 +23,7 @@ INLINE clane plus(clane a, clane b) { return make_complex(a.re + b.re, a.im + b.
 INLINE clane minus(clane a, clane b) { return make_complex(a.re - b.re, a.im - b.im); }
 INLINE clane scaled(clane z, lane factor) { return make_complex(z.re * factor, z.im * factor); }
 INLINE clane conjugate(clane z) { return make_complex(z.re, -z.im); }
+INLINE lane squared_modulus(clane z) { return z.re * z.re + z.im * z.im; }
 INLINE clane times_minus_i(clane z) { return make_complex(z.im, -z.re); }
 
 // The forward transform of swapped values, swapped back, is the inverse transform.

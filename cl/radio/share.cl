@@ -2,7 +2,7 @@
 // lib/radio/sample_list.hpp is the host's side.
 #pragma once
 
-#include "runtime/lanes.cl"
+#include "runtime/sums.cl"
 
 // Work-items take stretches of the list in turn.
 #define FOR_EACH_OWN(i, count)                                                                          \
@@ -15,9 +15,4 @@ typedef struct {
   lane excess;
 } Sum;
 
-INLINE void add_to(Sum* sum, lane term) {
-  const lane corrected = term - sum->excess;
-  const lane value = sum->value + corrected;
-  sum->excess = (value - sum->value) - corrected;
-  sum->value = value;
-}
+INLINE void add_to(Sum* sum, lane term) { add_compensated(&sum->value, &sum->excess, term); }

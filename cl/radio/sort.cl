@@ -35,7 +35,7 @@ kernel REQUIRE_GROUP_SIZE void sort_digit(global const uint2* entries, uint leng
   local uint group_starts[MOST_DIGITS];
   const int item = get_local_id(0);
   for (int digit = 0; digit < digits; ++digit) TALLY(digit, item) = 0;
-  FOR_EACH_OF_RUN(i)++ TALLY(DIGIT_OF(entries[i]), item);
+  FOR_EACH_OF_RUN(i) TALLY(DIGIT_OF(entries[i]), item) += 1;
   barrier(CLK_LOCAL_MEM_FENCE);
 
   for (int digit = item; digit < digits; digit += GROUP_SIZE) {

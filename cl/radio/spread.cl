@@ -2,6 +2,7 @@
 // leave partial tiles. Then each tile's owner adds those to its own sums, and writes every cell once.
 
 #include "radio/tile_work.cl"
+#include "runtime/sums.cl"
 
 #define TILE_REALS (2 * TILE * TILE)
 
@@ -133,10 +134,8 @@ kernel REQUIRE_GROUP_SIZE void spread_tiles(TILE_PARAMETERS) {
 #pragma unroll 4
     for (ulong chunk = share.end / CHUNK; chunk * CHUNK < share.tile_end; ++chunk) {
       FOR_EACH_PIECE(piece) {
-        const PIECE term = PIECE_AT(partial_tiles + chunk * TILE_REALS, 2 * TILE, piece) - excess[piece];
-        const PIECE sum = SUM(piece) + term;
-        excess[piece] = (sum - SUM(piece)) - term;
-        SUM(piece) = sum;
+        const PIECE part = PIECE_AT(partial_tiles + chunk * TILE_REALS, 2 * TILE, piece);
+        ADD_COMPENSATED(PIECE, SUM(piece), excess[piece], part);
       }
     }
   }

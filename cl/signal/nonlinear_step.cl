@@ -1,6 +1,7 @@
 // The split-step solver's pass in time: see split_step.cl. Bin q of line l is sample q * lines + l.
 #pragma once
 
+#include "runtime/sums.cl"
 #include "signal/split_step.cl"
 
 #define FIELD ((global real2*)pass->hook_buffers[2])
@@ -34,8 +35,6 @@ INLINE clane without_padding(clane value, sample_run run) {
   const lane_mask exists = lane_numbers() < (real)run.count;
   return make_complex(exists ? value.re : 0, exists ? value.im : 0);
 }
-
-INLINE lane power_of(clane z) { return z.re * z.re + z.im * z.im; }
 
 // The rare traffic with the caller's arrays, in a loop of its own that keeps the kernel short.
 INLINE void exchange(const fft_pass* pass, int action, sample_run run, global clane* iterate) {
@@ -81,14 +80,14 @@ INLINE void middle_hook(const fft_pass* pass, clane* values, int count, int line
   UNROLLED (i, count) iterate[i] = iterates[i * entry_step];
   if (action & RECORDS && HISTORY) {
     global real* row = HISTORY + state->history_offset + (state->steps_done - 1) * HISTORY_STEP_STRIDE;
-    UNROLLED (i, count) record(pass, row, RUN(i), power_of(iterate[i]));
+    UNROLLED (i, count) record(pass, row, RUN(i), squared_modulus(iterate[i]));
   }
   UNROLLED (i, count) values[i] = action & LOADS ? make_complex(0, 0) : without_padding(values[i], RUN(i));
 #undef RUN
 
   // The change from nothing to the field is its energy.
   if (action & (LOADS | TAKES_ITERATE))
-    UNROLLED (i, count) *pass->tally += power_of(minus(values[i], iterate[i]));
+    UNROLLED (i, count) *pass->tally += squared_modulus(minus(values[i], iterate[i]));
   if (action & TAKES_ITERATE)
     UNROLLED (i, count) iterates[i * entry_step] = iterate[i] = values[i];
   if (action & (SENDS_ITERATE | STORES | HAS_FINISHED | HAS_FAILED)) {
@@ -99,22 +98,19 @@ INLINE void middle_hook(const fft_pass* pass, clane* values, int count, int line
   lane power[MAX_RADIX];
   if (action & TAKES_HALF) {
     UNROLLED (i, count) halves[i * entry_step] = values[i];
-    UNROLLED (i, count) powers[i * entry_step] = power[i] = power_of(iterate[i]);
+    UNROLLED (i, count) powers[i * entry_step] = power[i] = squared_modulus(iterate[i]);
   } else {
     UNROLLED (i, count) values[i] = halves[i * entry_step];
     UNROLLED (i, count) power[i] = powers[i * entry_step];
   }
   UNROLLED (i, count) {
     lane cosine;
-    const lane sine = sincos(PHASE_A_POWER * (power[i] + power_of(iterate[i])), &cosine);
+    const lane sine = sincos(PHASE_A_POWER * (power[i] + squared_modulus(iterate[i])), &cosine);
     values[i] = times(values[i], make_complex(cosine, sine));
   }
 }
 
 INLINE void group_hook(const fft_pass* pass, local real* memory) {
-  const lane_values tallies = {*pass->tally};
-  real change = 0;
-  UNROLLED (i, LANES) change += tallies.each[i];
-  change = group_total(memory, change);
+  const real change = group_total(memory, sum_of_slots(*pass->tally));
   if (get_local_id(0) == 0) shares_of_change(pass, get_num_groups(0))[own_group(pass)] = change;
 }

@@ -17,8 +17,6 @@
 #define RESCALING 0x1p99f
 #endif
 
-INLINE lane squared_modulus(clane z) { return z.re * z.re + z.im * z.im; }
-
 // Several times as fast as hypot(), while all values are of ordinary size.
 INLINE void take_moduli(clane* values, int count) {
   lane least = SAFE_SQUARE, sum = 0;
@@ -33,7 +31,8 @@ INLINE void take_moduli(clane* values, int count) {
   }
   UNROLLED (i, count) {
     const lane square = squared_modulus(values[i]);
-    const lane_mask is_small = square<1 / SAFE_SQUARE, is_large = square> SAFE_SQUARE;
+    const lane_mask is_small = square < 1 / SAFE_SQUARE;
+    const lane_mask is_large = square > SAFE_SQUARE;
     const lane there = is_small ? (lane)RESCALING : is_large ? (lane)(1 / RESCALING) : (lane)1;
     const lane back = is_small ? (lane)(1 / RESCALING) : is_large ? (lane)RESCALING : (lane)1;
     values[i].re = sqrt(squared_modulus(scaled(values[i], there))) * back;

@@ -6,6 +6,7 @@
 // so tiles overlap. An image has its rows along z, and a height of 1.
 #include "ops/differences.cl"
 #include "runtime/slots.cl"
+#include "runtime/sums.cl"
 
 #define TILE_CELLS (TILE_HEIGHT * TILE_WIDTH)
 #define CELLS (TILE_CELLS / GROUP_SIZE)
@@ -229,9 +230,10 @@ kernel REQUIRE_GROUP_SIZE void variation_steps(global const lane* data, global l
       const int arriving_z = z - level;
       const Turn turn = {weight,
                          level < steps ? scale : 0,  // With 0, q passes unchanged.
-                         inverse_tau, arriving_z > 0 && arriving_z < depth,
-                         arriving_z >= first_summed && arriving_z<end_summed, arriving_z> first_summed &&
-                             arriving_z <= end_summed};
+                         inverse_tau,
+                         arriving_z > 0 && arriving_z < depth,
+                         arriving_z >= first_summed && end_summed > arriving_z,
+                         arriving_z > first_summed && arriving_z <= end_summed};
       FOR_EACH_HELD (i) advance(exchange, &cells[i], level, turn, CK_HEIGHT(output) - top);
     }
     const int done_z = z - LEVELS;
@@ -260,9 +262,7 @@ kernel REQUIRE_GROUP_SIZE void variation_steps(global const lane* data, global l
       if (cell->is_own && top + cell->row >= low.y && top + cell->row < high.y)
         sum += slots_below(high.x - x) && !slots_below(low.x - x) ? cell->energy[level] : 0;
     }
-    real share = 0;
-    UNROLLED (slot, LANES) share += slot_of(sum, slot);
-    shares[level][item] = share;
+    shares[level][item] = sum_of_slots(sum);
   }
   MEET();
   for (int level = item; level < LEVELS && sums; level += GROUP_SIZE) {

@@ -1,4 +1,5 @@
 // The stop test of total-variation denoising. `stops` holds the step at which each plane ends.
+#include "runtime/sums.cl"
 #include "runtime/team.cl"
 
 kernel REQUIRE_GROUP_SIZE void variation_begin(global int* stops, long planes, int last_step,
@@ -16,15 +17,11 @@ kernel REQUIRE_GROUP_SIZE void variation_stop(global const real* sums, long firs
   local TeamMemory memory;
   const long plane = get_group_id(0);
   real own[LEVELS];
-  real lost[LEVELS];
-  UNROLLED (level, LEVELS) own[level] = lost[level] = 0;
+  real excess[LEVELS];
+  UNROLLED (level, LEVELS) own[level] = excess[level] = 0;
   for (long tile = team_member(); tile < tiles; tile += TEAM_SIZE) {
-    UNROLLED (level, LEVELS) {
-      const real term = sums[first + (plane * tiles + tile) * LEVELS + level] - lost[level];
-      const real sum = own[level] + term;
-      lost[level] = sum - own[level] - term;
-      own[level] = sum;
-    }
+    UNROLLED (level, LEVELS)
+      add_compensated(&own[level], &excess[level], sums[first + (plane * tiles + tile) * LEVELS + level]);
   }
   real energies[LEVELS + 2];
   UNROLLED (n, (LEVELS + 2) / 3) {

@@ -2,6 +2,7 @@
 // modes of its own bins and needs no atomics. Each bin has several shares, which merge_shares() adds up.
 
 #include "ops/box/modes.cl"
+#include "runtime/sums.cl"
 
 typedef PASTE(REAL, 4) real4;
 
@@ -37,12 +38,7 @@ INLINE void raise_exponent(bin_sums* sums, int exponent) {
   sums->exponent = exponent;
 }
 
-INLINE void add_compensated(bin_sums* sums, real4 terms) {
-  const real4 corrected = terms - sums->excess;
-  const real4 sum = sums->sum + corrected;
-  sums->excess = (sum - sums->sum) - corrected;
-  sums->sum = sum;
-}
+INLINE void add_terms(bin_sums* sums, real4 terms) { ADD_COMPENSATED(real4, sums->sum, sums->excess, terms); }
 
 INLINE real4 larger(real4 a, real4 b) { return a > b ? a : b; }
 
@@ -60,7 +56,7 @@ INLINE void add_modes(bin_sums* sums, real4 low, real4 high, int count, real squ
   const real power = ((squared.x + squared.y) + (squared.z + squared.w)) * (real)0.25f;
   const real k = sqrt(square);
   const real weight = rank == 3 ? k * square : rank == 2 ? square : k;
-  add_compensated(sums, (real)count * (real4)(k, power, weight * power, 0));
+  add_terms(sums, (real)count * (real4)(k, power, weight * power, 0));
   sums->count += count;
 }
 
@@ -117,7 +113,7 @@ kernel void merge_shares(global bin_sums* shares, long kept, long total) {
     bin_sums part = shares[other];
     raise_exponent(&part, sums.exponent);
     raise_exponent(&sums, part.exponent);
-    add_compensated(&sums, part.sum - part.excess);
+    add_terms(&sums, part.sum - part.excess);
     sums.count += part.count;
   }
   shares[own] = sums;

@@ -5,6 +5,7 @@
 // it was, and if not they give a better frame in which to repeat the pass.
 #pragma once
 
+#include "runtime/sums.cl"
 #include "runtime/team.cl"
 
 // The scale is 1 / SCALE_STEP, 1 or SCALE_STEP, which between them cover every finite value.
@@ -49,13 +50,6 @@ typedef struct {
 INLINE Triple no_sums(void) {
   const Triple sums = {0, 0, 0};
   return sums;
-}
-
-INLINE void add_compensated(lane* total, lane* excess, lane term) {
-  const lane corrected = term - *excess;
-  const lane sum = *total + corrected;
-  *excess = (sum - *total) - corrected;
-  *total = sum;
 }
 
 INLINE void add_to_long_sum(LongSum* sum, Triple terms) {
