@@ -36,18 +36,10 @@ void join_parts(RawView& view) {
 Need least_need(Queue& queue, const Pass& pass, bool is_double) {
   Blocks blocks{pass.input.shape, pass.operations};
   while (blocks.halve_at_any_cost()) continue;
-  std::vector<Index> staging_bytes;
-  Need need = measure(queue.context(), [&](Queue& dry) {
-    staging_bytes =
-        BlockPlan{dry, pass.input, pass.operations, pass.output, blocks, is_double}.staging_bytes();
-  });
-  need.device_bytes += queue.context().memory_use().bytes;
-  for (const Index bytes : staging_bytes) {
-    need.device_bytes += bytes;
-    need.host_bytes += StagingBlock::pinned_bytes(queue.device(), bytes);
-    need.largest_buffer_bytes = std::max(need.largest_buffer_bytes, bytes);
-  }
-  return need;
+  const auto plan = [&](Queue& dry) {
+    return BlockPlan{dry, pass.input, pass.operations, pass.output, blocks, is_double};
+  };
+  return BlockNeed{queue, plan, 1, queue.context().memory_use().bytes}.need;
 }
 
 Usage run_passes(Queue& queue, const Passes& passes, const PipelineOptions& options) {

@@ -150,16 +150,10 @@ class Flow {
 
  private:
   void weigh(Division& division, Index held_bytes) const {
-    Need& need = division.need;
-    need = measure(queue_.context(),
-                   [&](Queue& dry) { division.staging_bytes = plan(dry, division.blocks).staging_bytes(); });
-    need.device_bytes += held_bytes;
-    const Index slots = std::min(division.slots, division.blocks.count());
-    for (const Index bytes : division.staging_bytes) {
-      need.device_bytes += slots * bytes;
-      need.host_bytes += slots * StagingBlock::pinned_bytes(queue_.device(), bytes);
-      need.largest_buffer_bytes = std::max(need.largest_buffer_bytes, bytes);
-    }
+    const BlockNeed found{queue_, [&](Queue& dry) { return plan(dry, division.blocks); },
+                          std::min(division.slots, division.blocks.count()), held_bytes};
+    division.need = found.need;
+    division.staging_bytes = found.staging_bytes;
   }
 
   void copy_on_host(const Port& from, const Port& to) const {

@@ -211,4 +211,15 @@ void BlockPlan::write(Index block, const Slot& slot) const {
   }
 }
 
+BlockNeed::BlockNeed(const Queue& queue, const std::function<BlockPlan(Queue&)>& make, Index slots,
+                     Index held_bytes)
+    : need(measure(queue.context(), [&](Queue& dry) { staging_bytes = make(dry).staging_bytes(); })) {
+  need.device_bytes += held_bytes;
+  for (const Index bytes : staging_bytes) {
+    need.device_bytes += slots * bytes;
+    need.host_bytes += slots * StagingBlock::pinned_bytes(queue.device(), bytes);
+    need.largest_buffer_bytes = std::max(need.largest_buffer_bytes, bytes);
+  }
+}
+
 }  // namespace clkit::stream

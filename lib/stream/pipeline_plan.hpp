@@ -75,4 +75,13 @@ class BlockPlan {
   std::vector<Piece> pieces_;
 };
 
+/// What a pipeline needs for the block plan that `make` gives, beside `held_bytes` on the device, with
+/// `slots` blocks on their way at once.
+struct BlockNeed {
+  BlockNeed(const Queue& queue, const std::function<BlockPlan(Queue&)>& make, Index slots, Index held_bytes);
+
+  std::vector<Index> staging_bytes;
+  Need need;
+};
+
 }  // namespace clkit::stream

@@ -37,12 +37,6 @@ PipelineOptions Workspace::next_trip() {
   return options;
 }
 
-void Workspace::record(const Usage& trip) {
-  usage_ = {usage_.passes + trip.passes, usage_.blocks + trip.blocks,
-            std::max(usage_.peak_bytes, trip.peak_bytes),
-            std::max(usage_.scratch_file_bytes, trip.scratch_file_bytes)};
-}
-
 void Workspace::run(const Port& input, const Operations& operations, const Port& output) {
   record(Pipeline{queue_}.run(input, operations, output, next_trip()));
 }

@@ -37,7 +37,7 @@ class Workspace {
 
  private:
   PipelineOptions next_trip();
-  void record(const Usage& trip);
+  void record(const Usage& trip) { usage_ = followed_by(usage_, trip); }
 
   Queue& queue_;
   PipelineOptions options_;
