@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "radio/entry_sort.hpp"
 #include "radio/plane_transform.hpp"
 #include "radio/sample_list.hpp"
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ops/instantiate.hpp"
+#include "radio/entry_sort.hpp"
 #include "radio/sample_list.hpp"
 #include "runtime/fail.hpp"
 
