@@ -1,7 +1,5 @@
 #include "plane_smoothing.hpp"
 
-#include <cmath>
-
 #include "clkit/ops/arithmetic.hpp"
 
 namespace clkit::cli {
@@ -58,18 +56,12 @@ class PlaneSmoothing {
 }  // namespace
 
 std::vector<stream::AxisUse> smoothing_axes(const Job& job, int rank, const Changes& changes, Edges edges) {
-  // A kernel under this width is cut off at the Nyquist frequency, and rings across the whole plane.
-  const double least_width = job.uses_double() ? 6 : 4;
-  const double sigmas = job.uses_double() ? 9 : 6;
   std::vector<stream::AxisUse> axes = stream::same_axes(rank);
-  for (const std::optional<PlaneChange>& change : changes) {
-    const Covariance kernel = change.value_or(PlaneChange{}).covariance;
-    const bool rings = kernel.xx + kernel.yy > 0 && narrowest_width(kernel) < least_width - 1e-9;
-    if (rings || edges == Edges::wrap) return stream::same_axes(rank, 2);
-    for (const auto& [axis, variance] : {std::pair{rank - 2, kernel.yy}, {rank - 1, kernel.xx}}) {
-      const double reach = std::min(std::ceil(sigmas * std::sqrt(variance)), 1e12);
-      axes[axis] = {axis, std::max(axes[axis].halo, static_cast<Index>(reach)), true};
-    }
+  for (const Covariance& kernel : kernels_of(changes)) {
+    const std::optional<Shape> reach = smoothing_reach(kernel, job.uses_double());
+    if (!reach || edges == Edges::wrap) return stream::same_axes(rank, 2);
+    for (const int axis : {rank - 2, rank - 1})
+      axes[axis] = {axis, std::max(axes[axis].halo, reach->end()[axis - rank]), true};
   }
   return axes;
 }

@@ -7,6 +7,7 @@
 
 #include "clkit/runtime/kernel.hpp"
 #include "fft/filter.hpp"
+#include "ops/gaussian_samples.hpp"
 #include "ops/instantiate.hpp"
 #include "runtime/fail.hpp"
 
@@ -45,6 +46,14 @@ FilterAxis describe_axis(Index extent, double variance, double conditional, doub
   return axis;
 }
 
+/// The filter's y and x for planes of this height and width.
+std::vector<FilterAxis> describe_axes(Index height, Index width, const Covariance& c, bool is_double,
+                                      Edges edges) {
+  const double sigmas = is_double ? 8.5 : 5.8;
+  return {describe_axis(height, c.yy, conditional_variance(c.yy, c.xx, c.xy), sigmas, edges),
+          describe_axis(width, c.xx, conditional_variance(c.xx, c.yy, c.xy), sigmas, edges)};
+}
+
 /// For cl/ops/gaussian_response.cl.
 std::array<double, 5> response_parameters(const Covariance& c) {
   const double scale = pi * std::sqrt(2 / std::numbers::ln2);
@@ -62,16 +71,7 @@ void use_samples(Queue& queue, const Covariance& c, FilterSpec& spec) {
   }
   const Index reach_y = spec.axes[0].start;
   const Index reach_x = spec.axes[1].start;
-  const double det = c.xx * c.yy - c.xy * c.xy;
-  std::vector<T> samples;
-  for (Index row = -reach_y; row <= reach_y; ++row) {
-    for (Index column = -reach_x; column <= reach_x; ++column) {
-      const auto y = static_cast<double>(row);
-      const auto x = static_cast<double>(column);
-      const double exponent = (c.yy * x * x - 2 * c.xy * x * y + c.xx * y * y) / (2 * det);
-      samples.push_back(static_cast<T>(std::exp(-exponent) / (2 * pi * std::sqrt(det))));
-    }
-  }
+  const auto samples = gaussian_samples<T>(c, 1 / (2 * pi * std::sqrt(determinant(c))), reach_y, reach_x);
   spec.kernel = queue.upload(samples, {2 * reach_y + 1, 2 * reach_x + 1}).raw();
 }
 
@@ -100,6 +100,13 @@ std::array<double, 3> key_of(const Covariance& kernel) { return {kernel.xx, kern
 
 }  // namespace
 
+std::optional<Shape> smoothing_reach(const Covariance& kernel, bool is_double) {
+  require_covariance(kernel);
+  const std::vector<FilterAxis> axes = describe_axes(1, 1, kernel, is_double, Edges::zero);
+  if (!std::ranges::all_of(axes, &FilterAxis::is_compact)) return std::nullopt;
+  return Shape{axes[0].highest, axes[1].highest};
+}
+
 template <class T>
 struct GaussianSmoothing<T>::Plan {
   Shape shape;
@@ -113,17 +120,12 @@ struct GaussianSmoothing<T>::Plan {
 
   [[nodiscard]] FilterSpec spec_for(const Covariance& kernel) const {
     constexpr bool is_double = std::is_same_v<T, double>;
-    const double sigmas = is_double ? 8.5 : 5.8;
-    const auto axis = [&](Index extent, double own, double other) {
-      return describe_axis(extent, own, conditional_variance(own, other, kernel.xy), sigmas, options.edges);
-    };
-    return {
-        .label = "beam",
-        .is_double = is_double,
-        .planes = element_count({shape.begin(), shape.end() - 2}),
-        .axes = {axis(shape.end()[-2], kernel.yy, kernel.xx), axis(shape.end()[-1], kernel.xx, kernel.yy)},
-        .engine = options.engine,
-        .interpolates = true};
+    return {.label = "beam",
+            .is_double = is_double,
+            .planes = element_count({shape.begin(), shape.end() - 2}),
+            .axes = describe_axes(shape.end()[-2], shape.back(), kernel, is_double, options.edges),
+            .engine = options.engine,
+            .interpolates = true};
   }
 };
 

@@ -7,6 +7,7 @@
 #include "clkit/ops/arithmetic.hpp"
 #include "clkit/ops/convolution.hpp"
 #include "clkit/runtime/kernel.hpp"
+#include "ops/gaussian_samples.hpp"
 #include "ops/instantiate.hpp"
 #include "ops/slabs.hpp"
 #include "runtime/fail.hpp"
@@ -19,8 +20,7 @@ namespace {
 template <class T>
 Convolution<T> beam_convolution(Queue& queue, const Shape& shape, const Covariance& beam) {
   if (shape.size() < 2) fail("restore: an image needs two axes, not shape {}", to_string(shape));
-  const double determinant = beam.xx * beam.yy - beam.xy * beam.xy;
-  if (!(beam.xx > 0 && determinant > 0 && std::isfinite(determinant)))
+  if (!(beam.xx > 0 && determinant(beam) > 0 && std::isfinite(determinant(beam))))
     fail("restore: the beam needs a finite width above 0 in every direction");
   const auto reach = [](double variance, Index extent) {
     const double negligible = std::sqrt(-2 * variance * std::log(std::numeric_limits<T>::epsilon() / 8));
@@ -28,18 +28,7 @@ Convolution<T> beam_convolution(Queue& queue, const Shape& shape, const Covarian
   };
   const Index rows = reach(beam.yy, shape.end()[-2]);
   const Index columns = reach(beam.xx, shape.back());
-  const Shape kernel_shape{2 * rows + 1, 2 * columns + 1};
-  std::vector<T> kernel(element_count(kernel_shape));
-  auto sample = kernel.begin();
-  for (Index row = -rows; row <= rows; ++row) {
-    for (Index column = -columns; column <= columns; ++column) {
-      const auto x = static_cast<double>(column);
-      const auto y = static_cast<double>(row);
-      *sample++ = static_cast<T>(
-          std::exp(-(beam.yy * x * x - 2 * beam.xy * x * y + beam.xx * y * y) / (2 * determinant)));
-    }
-  }
-  return {queue, shape, kernel, kernel_shape};
+  return {queue, shape, gaussian_samples<T>(beam, 1, rows, columns), {2 * rows + 1, 2 * columns + 1}};
 }
 
 }  // namespace

@@ -17,6 +17,10 @@ struct SmoothingOptions {
   FftEngine engine = FftEngine::fused;
 };
 
+/// How many rows and columns away a pixel still shows above rounding errors. Nothing for a kernel so narrow
+/// that it is cut off at the Nyquist frequency, and rings across the whole plane. Throws if a plan would.
+std::optional<Shape> smoothing_reach(const Covariance& kernel, bool is_double);
+
 /// Multiplies the spectrum of the last two axes of every plane by a Gaussian, which stays right however
 /// narrow it is. Pixels that are not finite are interpolated over, and come out as NaN.
 /// T is float or double.
