@@ -98,7 +98,12 @@ class ConvolveCommand final : public StepCommand {
     const Index count = element_count(kernel_.shape);
     numbers_.resize(kernel_.is_complex ? 2 * count : count);
     reader.read_numbers(0, count, numbers_.data());
-    check_values();
+    kernel_.naming_errors([&] {
+      const std::span pairs{reinterpret_cast<const std::complex<double>*>(numbers_.data()),
+                            numbers_.size() / 2};
+      return kernel_.is_complex ? checked_kernel_sum(pairs, settings_)
+                                : checked_kernel_sum<double>(numbers_, settings_);
+    });
   }
 
   [[nodiscard]] std::complex<double> tap(std::size_t number) const {
@@ -115,24 +120,6 @@ class ConvolveCommand final : public StepCommand {
       for (std::size_t number = 0; number < values.size(); ++number)
         values[number] = static_cast<T>(tap(number));
       return values;
-    }
-  }
-
-  // The plan would refuse these too, but only once the device is open.
-  void check_values() const {
-    const bool interpolates = settings_.nan == NanTreatment::interpolate;
-    std::complex<double> sum = 0;
-    for (Index number = 0, count = element_count(kernel_.shape); number < count; ++number) {
-      const std::complex<double> value = tap(number);
-      if (std::isfinite(value.real()) && std::isfinite(value.imag())) {
-        sum += value;
-        if (interpolates && value.imag() != 0) kernel_.refuse("a complex kernel cannot interpolate");
-      } else if (settings_.nan == NanTreatment::propagate) {
-        kernel_.refuse("the kernel has values that are not finite");
-      }
-    }
-    if (sum == 0. && (settings_.normalize || interpolates)) {
-      kernel_.refuse("the kernel's sum is 0, so it can neither be normalised nor interpolate");
     }
   }
 

@@ -77,12 +77,13 @@ std::vector<AxisGeometry> describe(const Shape& input, const Shape& kernel,
   return axes;
 }
 
+bool is_finite(std::complex<double> value) {
+  return std::isfinite(value.real()) && std::isfinite(value.imag());
+}
+
 struct Taps {
   Shape shape;
   std::vector<std::complex<double>> values;
-  std::complex<double> kernel_sum;
-  double kernel_magnitude = 0;
-  bool is_real = true;
 };
 
 /// The kernel as the filter takes it: flipped to correlate, cropped, and folded onto a period.
@@ -95,13 +96,7 @@ Taps make_taps(std::span<const T> kernel, const std::vector<AxisGeometry>& axes,
   for (Index flat = 0; flat < std::ssize(kernel); ++flat) {
     std::complex<double> value{kernel[options.correlate ? std::ssize(kernel) - 1 - flat : flat]};
     if (options.correlate) value = std::conj(value);
-    if (!std::isfinite(value.real()) || !std::isfinite(value.imag())) {
-      if (options.nan == NanTreatment::propagate) fail("convolve: the kernel holds NaN or infinity");
-      continue;
-    }
-    taps.kernel_sum += value;
-    taps.kernel_magnitude += std::abs(value.real()) + std::abs(value.imag());
-    taps.is_real = taps.is_real && value.imag() == 0;
+    if (!is_finite(value)) continue;
     Index rest = flat;
     Index position = 0;
     Index stride = 1;
@@ -139,12 +134,9 @@ std::pair<FilterSpec, bool> describe_filter(Queue& queue, const Shape& input_sha
   const std::vector<AxisGeometry> axes = describe(input_shape, kernel_shape, options);
   const Taps taps = make_taps(kernel, axes, options);
   const bool interpolates = options.nan == NanTreatment::interpolate;
-  // Judged against the kernel's own size, so that its units do not matter.
-  if ((options.normalize || interpolates) && !(std::abs(taps.kernel_sum) > 1e-6 * taps.kernel_magnitude)) {
-    fail("convolve: cannot {} a kernel whose sum is zero", interpolates ? "interpolate with" : "normalize");
-  }
-  if (interpolates && !taps.is_real) fail("convolve: cannot interpolate with a complex kernel");
-  const std::complex<double> divisor = options.normalize ? taps.kernel_sum : 1;
+  const std::complex<double> given_sum = checked_kernel_sum(kernel, options);
+  const std::complex<double> sum = options.correlate ? std::conj(given_sum) : given_sum;
+  const std::complex<double> divisor = options.normalize ? sum : 1;
   std::vector<T> values(taps.values.size());
   std::transform(taps.values.begin(), taps.values.end(), values.begin(), [&](std::complex<double> tap) {
     if constexpr (std::is_floating_point_v<T>) {
@@ -160,7 +152,7 @@ std::pair<FilterSpec, bool> describe_filter(Queue& queue, const Shape& input_sha
                   .planes = element_count({input_shape.begin(), input_shape.end() - std::ssize(axes)}),
                   .axes = {},
                   .engine = options.engine,
-                  .kernel_sum = interpolates ? (taps.kernel_sum / divisor).real() : 1,
+                  .kernel_sum = interpolates ? (sum / divisor).real() : 1,
                   .interpolates = interpolates};
   for (const AxisGeometry& axis : axes) spec.axes.push_back(axis.filter);
   const bool is_direct = goes_directly(queue.device(), spec, options);
@@ -178,6 +170,33 @@ Shape convolution_shape(const Shape& input, const Shape& kernel, const Convoluti
                  [](const AxisGeometry& a) { return a.filter.output; });
   return output;
 }
+
+template <class T>
+std::complex<double> checked_kernel_sum(std::span<const T> kernel, const ConvolutionOptions& options) {
+  const bool interpolates = options.nan == NanTreatment::interpolate;
+  std::complex<double> sum = 0;
+  double magnitude = 0;
+  for (const std::complex<double> value : kernel) {
+    if (!is_finite(value)) {
+      if (options.nan == NanTreatment::propagate) fail("convolve: the kernel has values that are not finite");
+      continue;
+    }
+    if (interpolates && value.imag() != 0) fail("convolve: cannot interpolate with a complex kernel");
+    sum += value;
+    magnitude += std::abs(value.real()) + std::abs(value.imag());
+  }
+  // Judged against the kernel's own size, so that its units do not matter.
+  if ((options.normalize || interpolates) && !(std::abs(sum) > 1e-6 * magnitude))
+    fail("convolve: cannot {} a kernel whose sum is zero", interpolates ? "interpolate with" : "normalize");
+  return sum;
+}
+
+template std::complex<double> checked_kernel_sum(std::span<const float>, const ConvolutionOptions&);
+template std::complex<double> checked_kernel_sum(std::span<const double>, const ConvolutionOptions&);
+template std::complex<double> checked_kernel_sum(std::span<const std::complex<float>>,
+                                                 const ConvolutionOptions&);
+template std::complex<double> checked_kernel_sum(std::span<const std::complex<double>>,
+                                                 const ConvolutionOptions&);
 
 template <class T>
 struct Convolution<T>::Plan {

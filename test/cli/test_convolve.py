@@ -166,6 +166,7 @@ def test_axes_of_length_one_cost_nothing(clkit):
         (noise(3, 9), "--mode valid", "valid"),
         (noise(3, 3), "--origin 1,3", "origin"),
         (np.float32([[1, -1]]), "--normalize", "sum"),
+        (np.float32([[0.1, 0.2, -0.3]]), "--normalize", "sum"),
         (np.float32([[1, np.nan]]), "", "not finite"),
         (np.complex64([[1, 1j]]), "--nan interpolate", "complex"),
         (noise(0, 3), "", "empty"),

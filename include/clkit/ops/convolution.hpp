@@ -46,6 +46,10 @@ struct ConvolutionOptions {
 /// The shape that convolving gives. Throws if the shapes and options do not go together.
 Shape convolution_shape(const Shape& input, const Shape& kernel, const ConvolutionOptions& options);
 
+/// The sum of a kernel's finite values. Throws, without a device, if a plan would refuse the values.
+template <class T>
+std::complex<double> checked_kernel_sum(std::span<const T> kernel, const ConvolutionOptions& options);
+
 /// Convolves the last axes, as many as the kernel has, of every plane of an array.
 /// T is float or double, or a std::complex of either; correlation conjugates the kernel.
 template <class T>
