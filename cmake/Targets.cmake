@@ -5,6 +5,8 @@ function(clkit_precompile target)
   if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
     target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <complex> <filesystem> <functional> <map>
                               <memory> <mutex> <numbers> <numeric> <optional> <set> <span> <vector> ${ARGN})
+    # GCC 12 raises this one falsely inside string_view::find(), once that is precompiled.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
   endif()
 endfunction()
 

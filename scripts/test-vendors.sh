@@ -29,7 +29,7 @@ for target in "${targets[@]}"; do
   esac
 done
 
-suites=(runtime fft ops stream)
+suites=(runtime fft ops radio signal cosmo stream)
 ((${#quick[@]})) && suites=(runtime)
 install_packages "${build_packages[@]}" "${test_packages[@]}" "${packages[@]}"
 configure -DCLKIT_BUILD_TESTS=ON

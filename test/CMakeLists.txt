@@ -23,9 +23,7 @@ endfunction()
 
 clkit_test_folder(io clkit::io PkgConfig::clkit_io_needs)
 foreach(folder runtime ops fft radio signal cosmo stream measure)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
-    clkit_test_folder(${folder} clkit::clkit)
-  endif()
+  clkit_test_folder(${folder} clkit::clkit)
 endforeach()
 # scripts/test-vendors.sh runs this one.
 clkit_test_executable(vendors clkit::clkit)
