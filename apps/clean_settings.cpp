@@ -1,18 +1,13 @@
 #include "clean_settings.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "beam_change.hpp"
 #include "clkit/io/wcs.hpp"
+#include "clkit/text.hpp"
 
 namespace clkit::cli {
 namespace {
-
-std::string in_lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
 
 void read_threshold(const std::string& text, CleanSettings& settings) {
   constexpr std::array<std::pair<std::string_view, double>, 8> units{{{"sigma", 1},
@@ -23,7 +18,7 @@ void read_threshold(const std::string& text, CleanSettings& settings) {
                                                                       {"njy", 1e-9},
                                                                       {"jy", 1},
                                                                       {"", 1}}};
-  std::string number = in_lower_case(text);
+  std::string number = lower_case(text);
   if (number.ends_with("jy/beam")) number.resize(number.rfind('/'));
   const auto unit =
       *std::ranges::find_if(units, [&](const auto& each) { return number.ends_with(each.first); });
@@ -57,7 +52,7 @@ double to_border(const std::string& text) {
 
 std::string model_unit(std::string unit) {
   if (io::brightness_of(unit) != io::Brightness::per_beam) return unit + " beam/pixel";
-  const std::string lower = in_lower_case(unit);
+  const std::string lower = lower_case(unit);
   for (const std::string_view word : {"beam", "bm", "b"}) {
     if (const std::size_t start = lower.rfind(word); start != lower.npos)
       return unit.replace(start, word.size(), unit[start] == 'B' ? "PIXEL" : "pixel");

@@ -1,11 +1,11 @@
 #include "observation.hpp"
 
-#include <cctype>
 #include <cmath>
 #include <thread>
 
 #include "clkit/io/beam.hpp"
 #include "clkit/io/wcs.hpp"
+#include "clkit/text.hpp"
 
 namespace clkit::cli {
 namespace {
@@ -16,11 +16,6 @@ double to_epsilon(const std::string& text) {
   const double epsilon = to_number(text);
   if (epsilon < 1e-12 || epsilon > 0.1) throw Error("'" + text + "' is not from 1e-12 to 0.1");
   return epsilon;
-}
-
-std::string in_upper_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::toupper(letter); });
-  return text;
 }
 
 }  // namespace
@@ -64,7 +59,7 @@ io::Header Observation::image_header(const SkyGrid& sky, const Polarisations& pl
   set_axis(4, "STOKES", nullptr, 1, code(0), planes.size() > 1 ? code(1) - code(0) : 1);
   header.set_number("LONPOLE", 180);  // The default differs at the north pole.
 
-  std::string frame = in_upper_case(original.text("RADESYS").value_or(""));
+  std::string frame = upper_case(original.text("RADESYS").value_or(""));
   if (frame != "ICRS" && frame != "FK5" && frame != "FK4")
     frame = !source.equinox ? "ICRS" : *source.equinox < 1984 ? "FK4" : "FK5";
   header.set_text("RADESYS", frame);
@@ -72,7 +67,7 @@ io::Header Observation::image_header(const SkyGrid& sky, const Polarisations& pl
 
   // AIPS leaves calibrated data marked UNCALIB.
   const std::string unit = original.text("BUNIT").value_or("");
-  const bool is_jansky = unit.empty() || in_upper_case(unit) == "JY" || in_upper_case(unit) == "UNCALIB";
+  const bool is_jansky = unit.empty() || upper_case(unit) == "JY" || upper_case(unit) == "UNCALIB";
   header.set_text("BUNIT", is_jansky ? "Jy/beam" : unit + "/beam");
   if (!source.name.empty()) header.set_text("OBJECT", source.name);
   for (const char* keyword : {"TELESCOP", "INSTRUME", "OBSERVER", "DATE-OBS", "SPECSYS"}) {

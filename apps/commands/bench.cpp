@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "clkit/text.hpp"
 #include "commands.hpp"
 #include "device_choice.hpp"
 #include "job.hpp"
@@ -21,9 +22,8 @@ struct Settings {
   Report report;
 };
 
-bool has_extension(const std::string& path, std::string_view lower_case) {
-  return std::ranges::equal(std::filesystem::path(path).extension().string(), lower_case,
-                            [](unsigned char letter, char wanted) { return std::tolower(letter) == wanted; });
+bool has_extension(const std::string& path, std::string_view extension) {
+  return lower_case(std::filesystem::path(path).extension().string()) == extension;
 }
 
 std::string to_output(const std::string& path) {

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 #include "clean_settings.hpp"
 #include "clkit/radio/imager.hpp"
+#include "clkit/text.hpp"
 #include "commands.hpp"
 #include "observation.hpp"
 #include "psf_file.hpp"
@@ -13,10 +13,8 @@ namespace {
 
 /// Such as "I", "IQUV" or "RR". A FITS axis needs even steps between their codes.
 Polarisations to_polarisations(const std::string& text) {
-  std::string word;
-  for (const unsigned char letter : text) {
-    if (letter != ',') word += static_cast<char>(std::toupper(letter));
-  }
+  std::string word = upper_case(text);
+  std::erase(word, ',');
   using enum io::Polarisation;
   for (const io::Polarisation hand : {rr, ll, xx, yy}) {
     if (word == io::to_string(hand)) return {hand};

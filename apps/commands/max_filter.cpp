@@ -5,6 +5,7 @@
 
 #include "clkit/io/linear_axes.hpp"
 #include "clkit/stream/stencils.hpp"
+#include "clkit/text.hpp"
 #include "commands.hpp"
 #include "fourier_step.hpp"
 
@@ -53,8 +54,7 @@ class PeakTable {
  private:
   /// Such as freq_Hz. A header's text can hold commas, quotes or formulas, so only letters and digits stay.
   static std::string column_name(const io::LinearAxis& axis) {
-    std::string name = axis.type.empty() ? fmt::format("world{}", axis.number) : axis.type;
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    std::string name = axis.type.empty() ? fmt::format("world{}", axis.number) : lower_case(axis.type);
     if (!axis.unit.empty()) name += '_' + axis.unit;
     std::ranges::replace_if(
         name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');

@@ -4,6 +4,7 @@
 #include "chain.hpp"
 #include "clkit/radio/gridder.hpp"
 #include "clkit/radio/sample_source.hpp"
+#include "clkit/text.hpp"
 #include "commands.hpp"
 #include "sky_model.hpp"
 
@@ -141,7 +142,7 @@ void declare_command(Options program) {
       .add("-o,--output", "FILE", "A copy of VIS with the new visibilities",
            [command](const std::string& path) {
              for (const char* ending : {".npy", ".tif", ".tiff", ".csv", ".gz", ".fz", ".ms", "/"}) {
-               if (path.ends_with(ending))
+               if (lower_case(path).ends_with(ending))
                  throw Error("the result is plain UVFITS, so name it such as model.uvfits");
              }
              store(command->output)(path);

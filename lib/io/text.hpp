@@ -5,10 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "clkit/text.hpp"
+
 namespace clkit::io {
 
 std::string_view trimmed(std::string_view text);
-std::string lower_case(std::string_view text);
 /// Whether `text`, in any letter case, holds `word`, which is in lower case.
 bool mentions(std::string_view text, std::string_view word);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "clkit/text.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/quirks.hpp"
 #include "runtime/status.hpp"
@@ -26,11 +27,6 @@ std::vector<Id> query_ids(Ask ask) {
   std::vector<Id> ids(count);
   check(ask(count, ids.data(), nullptr), "list the devices");
   return ids;
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
 }
 
 bool matches(const Device& device, const std::string& selector) {
