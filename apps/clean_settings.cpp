@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "beam_change.hpp"
+#include "clkit/io/flux_unit.hpp"
 #include "clkit/io/wcs.hpp"
 #include "clkit/text.hpp"
 
@@ -10,31 +11,21 @@ namespace clkit::cli {
 namespace {
 
 void read_threshold(const std::string& text, CleanSettings& settings) {
-  constexpr std::array<std::pair<std::string_view, double>, 8> units{{{"sigma", 1},
-                                                                      {"mjy", 1e-3},
-                                                                      {"ujy", 1e-6},
-                                                                      {"µjy", 1e-6},
-                                                                      {"μjy", 1e-6},
-                                                                      {"njy", 1e-9},
-                                                                      {"jy", 1},
-                                                                      {"", 1}}};
-  std::string number = lower_case(text);
-  if (number.ends_with("jy/beam")) number.resize(number.rfind('/'));
-  const auto unit =
-      *std::ranges::find_if(units, [&](const auto& each) { return number.ends_with(each.first); });
-  number.resize(number.size() - unit.first.size());
-  number.erase(number.find_last_not_of(' ') + 1);
+  const std::size_t end = text.find_last_of("0123456789.") + 1;
+  std::string unit = text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
+  if (lower_case(unit).ends_with("jy/beam")) unit.resize(unit.rfind('/'));
+  const bool is_relative = lower_case(unit) == "sigma";
+  const std::optional<double> scale = is_relative || unit.empty() ? 1 : io::janskys_in(unit);
   double level = -1;
   try {
-    level = to_finite(number) * unit.second;
+    if (scale) level = to_finite(text.substr(0, end)) * *scale;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): refused below, with the forms that are taken.
   }
   if (level < 0) throw Error("'" + text + "' is not a level such as 0.002, 2mJy or 3sigma");
-  const bool is_relative = unit.first == "sigma";
   settings.limits.sigmas = is_relative ? level : 0;
   settings.limits.threshold = is_relative ? 0 : level;
   settings.has_automatic_threshold = false;
-  settings.is_threshold_in_jy = unit.first.ends_with("jy");
+  settings.is_threshold_in_jy = !is_relative && !unit.empty();
 }
 
 double to_gain(const std::string& text) {

@@ -6,6 +6,7 @@
 #include "clkit/io/beam.hpp"
 #include "clkit/io/source_list.hpp"
 #include "clkit/io/wcs.hpp"
+#include "clkit/text.hpp"
 
 namespace clkit::cli {
 namespace {
@@ -20,7 +21,7 @@ bool names_an_array(const std::filesystem::path& name) try {
 
 void check_unit(const ArrayInfo& info) {
   const std::string unit = info.header.text("BUNIT").value_or("");
-  const bool is_jansky = unit.starts_with("Jy") || unit.starts_with("JY") || unit.starts_with("jy");
+  const bool is_jansky = lower_case(unit).starts_with("jy");
   if (unit.empty() ||
       (is_jansky && (unit.size() == 2 || io::brightness_of(unit) == io::Brightness::per_pixel)))
     return;

@@ -2,8 +2,10 @@
 #include <numeric>
 
 #include "clean_settings.hpp"
+#include "clkit/io/flux_unit.hpp"
 #include "clkit/radio/clean_stages.hpp"
 #include "clkit/radio/restore.hpp"
+#include "clkit/text.hpp"
 #include "commands.hpp"
 #include "psf_file.hpp"
 
@@ -82,10 +84,11 @@ RestoringBeam choose_beam(const CleanJob& work) {
 
 double units_in_a_jansky(const ArrayInfo& image) {
   const std::string unit = image.header.text("BUNIT").value_or("");
-  const std::size_t start = std::min({unit.find("Jy"), unit.find("JY"), unit.find("jy")});
-  const std::string prefix = unit.substr(0, start);
-  if (unit.empty() || start == 0) return 1;
-  if (start != unit.npos && (prefix == "m" || prefix == "u")) return prefix == "m" ? 1e3 : 1e6;
+  if (unit.empty()) return 1;
+  const std::size_t start = lower_case(unit).find("jy");
+  // In a header, MJY may be the megajansky.
+  const auto janskys = start == unit.npos ? std::nullopt : io::janskys_in(unit.substr(0, start) + "Jy");
+  if (janskys) return 1 / *janskys;
   image.refuse(fmt::format("its unit is {}, so give --threshold as a plain number in that unit", unit));
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "clkit/io/flux_unit.hpp"
 #include "text.hpp"
 
 namespace clkit::io {
@@ -13,15 +14,6 @@ namespace {
 
 constexpr double radians_a_degree = std::numbers::pi / 180;
 constexpr double degrees_an_hour = 15;
-
-std::optional<double> janskys_in(std::string_view unit) {
-  if (unit == "MJy") return std::nullopt;  // in other letter cases it is the millijansky
-  const std::string name = lower_case(unit);
-  if (name == "jy" || name == "jansky") return 1;
-  if (name == "mjy") return 1e-3;
-  if (name == "ujy" || name == "\u00B5jy" || name == "\u03BCjy") return 1e-6;
-  return std::nullopt;
-}
 
 bool is_hours(const std::string& unit) { return unit == "h" || unit == "hr" || unit.starts_with("hour"); }
 

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "clkit/io/flux_unit.hpp"
+
 namespace clkit::io {
 namespace {
 
@@ -66,6 +68,16 @@ std::optional<double> degrees_in(std::string_view unit) {
   if (name == "arcmin" || name == "arcminute") return 1 / 60.0;
   if (name == "arcsec" || name == "arcsecond") return 1 / 3600.0;
   if (name == "rad" || name == "radian") return 180 / std::numbers::pi;
+  return std::nullopt;
+}
+
+std::optional<double> janskys_in(std::string_view unit) {
+  if (unit == "MJy") return std::nullopt;
+  const std::string name = lower_case(unit);
+  if (name == "jy" || name == "jansky") return 1;
+  if (name == "mjy") return 1e-3;
+  if (name == "ujy" || name == "\u00B5jy" || name == "\u03BCjy") return 1e-6;
+  if (name == "njy") return 1e-9;
   return std::nullopt;
 }
 

@@ -163,6 +163,8 @@ def test_refusals(clkit):
     assert "in px" in refusal(DIRTY, PSF, "--beam", "3arcsec")
     assert "its unit is K" in refusal(sky_image(DIRTY, BUNIT="K"), PSF, "--threshold", "1mJy")
     assert "3sigma" in refusal(DIRTY, PSF, "--threshold", "0,5", status=2)
+    assert "2mJy" in refusal(DIRTY, PSF, "--threshold", "2MJy", status=2)
+    assert "its unit is MJY/SR" in refusal(sky_image(DIRTY, BUNIT="MJY/SR"), PSF, "--threshold", "1mJy")
     assert "--gain" in refusal(DIRTY, PSF, "--gain", 0, status=2)
     assert "finite" in clkit.refusal("clean", DIRTY * np.nan, PSF, "-o", "out.fits")
     assert "budget" in clkit.refusal("clean", DIRTY, PSF, "--memory", "64K", "-o", "out.fits")
