@@ -160,6 +160,10 @@ std::string CleanAccount::line(double flux, double peak, double noise) const {
                      components_, flux, peak, noise, words_for(last_.stop).phrase);
 }
 
+void note_nothing_cleaned(Report& report, const ArrayInfo& image) {
+  report.add_notice(image.name, "no peak is above the threshold; a lower --threshold cleans deeper");
+}
+
 void report_beam(Report& report, const RestoringBeam& beam) {
   report.add({"beam", beam_record(beam.size)});
   report.add_line("beam " + io::to_string(beam.size, 4));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "clkit/io/beam.hpp"
 #include "clkit/radio/clean.hpp"
 #include "clkit/radio/psf.hpp"
@@ -66,6 +68,17 @@ class CleanAccount {
   CleanCycle last_;
 };
 
+/// Waits.
+template <class T>
+double total_flux(Queue& queue, const View<T>& plane) {
+  double flux = 0;
+  queue.download_blocks(plane, [&](Index, std::span<const T> pixels) {
+    flux = std::accumulate(pixels.begin(), pixels.end(), flux);
+  });
+  return flux;
+}
+
+void note_nothing_cleaned(Report& report, const ArrayInfo& image);
 /// The field "beam", and its line.
 void report_beam(Report& report, const RestoringBeam& beam);
 

@@ -5,16 +5,18 @@
 
 #include "clkit/io/beam.hpp"
 #include "clkit/io/wcs.hpp"
+#include "clkit/radio/gridder.hpp"
 #include "clkit/text.hpp"
 
 namespace clkit::cli {
 namespace {
 
-constexpr double least_single_epsilon = 1e-5;
-
 double to_epsilon(const std::string& text) {
   const double epsilon = to_number(text);
-  if (epsilon < 1e-12 || epsilon > 0.1) throw Error("'" + text + "' is not from 1e-12 to 0.1");
+  constexpr double least = GridderOptions::least_double_epsilon;
+  constexpr double most = GridderOptions::most_epsilon;
+  if (epsilon < least || epsilon > most)
+    throw Error(fmt::format("'{}' is not from {} to {}", text, least, most));
   return epsilon;
 }
 
@@ -28,9 +30,9 @@ void ObservationSettings::declare(Options& options) {
 }
 
 void ObservationSettings::check_epsilon(const Job& job) const {
-  if (epsilon < least_single_epsilon && !job.uses_double())
-    throw Error(
-        fmt::format("--epsilon: single precision reaches {}; use --precision double", least_single_epsilon));
+  if (epsilon < GridderOptions::least_single_epsilon && !job.uses_double())
+    throw Error(fmt::format("--epsilon: single precision reaches {}; use --precision double",
+                            GridderOptions::least_single_epsilon));
 }
 
 Observation::Observation(Job& job, const std::string& path, const std::string& source_name)

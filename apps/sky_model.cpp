@@ -78,7 +78,7 @@ void SkyModel::read_planes(const ArrayInfo& info) {
   for (int axis = 3; axis <= info.rank(); ++axis) {
     const Index length = info.shape.end()[-axis];
     const std::string type = info.header.text(fmt::format("CTYPE{}", axis)).value_or("");
-    const bool is_stokes = type == "STOKES" || type == "Stokes" || (type.empty() && length > 1);
+    const bool is_stokes = upper_case(type) == "STOKES" || (type.empty() && length > 1);
     if (!is_stokes && length == 1) continue;
     if (!is_stokes || length > 4 || std::exchange(has_stokes_axis, true))
       throw Error(fmt::format("a model has one plane for each Stokes parameter, but the shape is {}",
@@ -88,11 +88,8 @@ void SkyModel::read_planes(const ArrayInfo& info) {
     };
     planes.clear();
     for (Index plane = 0; plane < length; ++plane) {
-      const double code =
-          std::round(number("CRVAL") + (static_cast<double>(plane) + 1 - number("CRPIX")) * number("CDELT"));
-      if (!(code >= -8 && code <= 4) || code == 0)
-        throw Error(fmt::format("its STOKES axis has the unknown code {}", code));
-      planes.push_back(static_cast<io::Polarisation>(static_cast<int>(code)));
+      planes.push_back(io::polarisation_of(
+          number("CRVAL") + (static_cast<double>(plane) + 1 - number("CRPIX")) * number("CDELT")));
     }
   }
 }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "clean_settings.hpp"
 #include "clkit/io/flux_unit.hpp"
@@ -18,7 +17,7 @@ class Channels {
   explicit Channels(const ArrayInfo& image) : planes_(element_count(image.planes())) {
     for (int axis = 0; axis < image.rank() - 2; ++axis) {
       const std::string type = image.header.text(fmt::format("CTYPE{}", image.rank() - axis)).value_or("");
-      if (type != "STOKES" && type != "Stokes" && type != "stokes") continue;
+      if (upper_case(type) != "STOKES") continue;
       polarisations_ = image.shape[axis];
       stride_ = Layout::row_major(image.planes()).stride(axis);
     }
@@ -147,10 +146,7 @@ class ChannelCleaner {
     if (!clean_)
       return {{{"components", Index{0}}, {"stop", std::string("blank")}}, "not cleaned: its PSF is blank"};
 
-    double flux = 0;
-    queue.download_blocks(model_[0], [&](Index, std::span<const T> values) {
-      flux = std::accumulate(values.begin(), values.end(), flux);
-    });
+    const double flux = total_flux(queue, model_[0]);
     const std::optional<CleanPeak<T>> peak = clean_->find_peak(queue, residual_);
     if (!peak && work_.channels.count() == 1) work_.image.refuse("no pixel inside the border is finite");
     const double amplitude = peak ? peak->amplitude : NAN;
@@ -209,8 +205,7 @@ void clean_channels(Job& job, const CleanJob& work, const Data& from, const Data
   }
   for (const Field& field : records.size() > 1 ? Record{{"channels", records}} : records[0])
     report.add(field);
-  if (cleaner.is_untouched() && work.settings.limits.components > 0)
-    report.add_notice(work.image.name, "no peak is above the threshold; a lower --threshold cleans deeper");
+  if (cleaner.is_untouched() && work.settings.limits.components > 0) note_nothing_cleaned(report, work.image);
 }
 
 class CleanCommand final : public StepCommand {

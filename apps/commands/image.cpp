@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "clean_settings.hpp"
 #include "clkit/radio/imager.hpp"
@@ -279,16 +278,12 @@ class ImageCommand final : public StepCommand {
     if (images.cycles.empty()) return;
     CleanAccount account;
     for (const CleanCycle& cycle : images.cycles) account.add(cycle);
-    double flux = 0;
-    job.queue().download_blocks(images.model[0], [&](Index, std::span<const T> pixels) {
-      flux = std::accumulate(pixels.begin(), pixels.end(), flux);
-    });
+    const double flux = total_flux(job.queue(), images.model[0]);
     const CleanCycle& last = images.cycles.back();
     report.add({"major_cycles", std::ssize(images.cycles) - 1});
     for (const Field& field : account.fields(flux, last.first_peak, last.noise)) report.add(field);
     report.add_line(account.line(flux, last.first_peak, last.noise));
-    if (account.components() == 0)
-      report.add_notice(image.name, "no peak is above the threshold; a lower --threshold cleans deeper");
+    if (account.components() == 0) note_nothing_cleaned(report, image);
   }
 
   SkyGrid sky_;

@@ -241,6 +241,13 @@ Index copy_row_bytes(const UvLayout& layout) { return layout.row_length * (is_wi
 
 }  // namespace
 
+Polarisation polarisation_of(double coordinate) {
+  const double code = std::round(coordinate);
+  if (!(code >= -8 && code <= 4) || code == 0)
+    throw Error(fmt::format("its STOKES axis has the unknown code {}", code));
+  return static_cast<Polarisation>(static_cast<int>(code));
+}
+
 std::string to_string(Polarisation polarisation) {
   constexpr std::array names{"YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "I", "Q", "U", "V"};
   return names.at(static_cast<int>(polarisation) + 8);

@@ -102,10 +102,10 @@ void read_axes(const Axes& axes, UvLayout& layout) {
   const Axis& stokes = axes["STOKES"];
   layout.correlation_stride = stokes.stride;
   for (Index n = 0; n < stokes.length; ++n) {
-    const double code = std::round(stokes.at(n));
-    if (!(code >= -8 && code <= 4) || code == 0 || (n > 0 && code == std::round(stokes.at(n - 1))))
-      throw Error(fmt::format("its STOKES axis has the unknown or repeated code {}", code));
-    layout.info.correlations.push_back(static_cast<Polarisation>(static_cast<int>(code)));
+    const Polarisation correlation = polarisation_of(stokes.at(n));
+    if (n > 0 && correlation == layout.info.correlations.back())
+      throw Error(fmt::format("its STOKES axis has {} twice", to_string(correlation)));
+    layout.info.correlations.push_back(correlation);
   }
 
   const Axis bands = axes.bands();

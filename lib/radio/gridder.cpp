@@ -20,9 +20,11 @@ radio::GriddingScheme checked_scheme(const Device& device, bool is_double, const
     fail("gridder: max_samples must be 1 to {}, not {}", radio::most_samples, options.max_samples);
   if (!(options.max_w >= 0 && std::isfinite(options.max_w)))
     fail("gridder: max_w must be finite and not negative, not {}", options.max_w);
-  if (const double least = is_double ? 1e-12 : 1e-5; !(options.epsilon >= least && options.epsilon <= 0.1)) {
-    fail("gridder: epsilon must be {} to 0.1 in {} precision, not {}", least, is_double ? "double" : "single",
-         options.epsilon);
+  const double least =
+      is_double ? GridderOptions::least_double_epsilon : GridderOptions::least_single_epsilon;
+  if (!(options.epsilon >= least && options.epsilon <= GridderOptions::most_epsilon)) {
+    fail("gridder: epsilon must be {} to {} in {} precision, not {}", least, GridderOptions::most_epsilon,
+         is_double ? "double" : "single", options.epsilon);
   }
   return radio::choose_scheme(device, is_double, sky, options);
 }

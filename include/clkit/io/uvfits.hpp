@@ -28,6 +28,8 @@ enum class Polarisation {
   yx = -8
 };
 
+/// From a coordinate on that axis. Throws if it is nearest to none of them.
+Polarisation polarisation_of(double coordinate);
 /// Such as "I" or "RR".
 std::string to_string(Polarisation polarisation);
 

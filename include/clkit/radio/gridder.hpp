@@ -9,12 +9,16 @@
 namespace clkit {
 
 struct GridderOptions {
+  static constexpr double least_single_epsilon = 1e-5;
+  static constexpr double least_double_epsilon = 1e-12;
+  static constexpr double most_epsilon = 0.1;
+
   /// The most samples in a block. Every block pays for all the FFTs, so make blocks as large as memory
   /// allows.
   Index max_samples = 0;
   /// No |w| may be larger. The w term is left out if it stays below `epsilon` up to there.
   double max_w = 0;
-  /// The relative L2 error: at least 1e-5 in float and 1e-12 in double.
+  /// The relative L2 error, within the limits above.
   double epsilon = 1e-4;
   bool ignores_w = false;     ///< Treats every w as 0.
   bool divides_by_n = false;  ///< For pixels that hold brightness, not flux.
