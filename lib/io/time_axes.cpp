@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "clkit/error.hpp"
+#include "clkit/io/linear_axes.hpp"
 
 namespace clkit::io {
 namespace {
@@ -25,15 +26,14 @@ double round_step(double least) {
 std::optional<TimeAxes> TimeAxes::of(const Header& header) try {
   const bool has_rate = header.text("CTYPE1") == "TIME" && header.text("CTYPE2") == "FREQ";
   if (!has_rate && (header.text("CTYPE1") != "SAMPLE" || header.text("CTYPE2") != "CYCLES")) return {};
-  const auto scale = [&](const std::string& n, const char* name, const char* unit) {
-    const double step =
-        header.number("CDELT" + n).value_or(0) * header.number("PC" + n + "_" + n).value_or(1);
-    const double offset = 1 - header.number("CRPIX" + n).value_or(0);
-    return Scale{fmt::format("{} ({})", name, has_rate ? header.text("CUNIT" + n).value_or(unit) : unit),
-                 header.number("CRVAL" + n).value_or(0) + offset * step, step};
+  const std::vector<LinearAxis> found = linear_axes(header, 2);
+  if (found.size() != 2) return {};
+  const auto scale = [&](const LinearAxis& axis, const char* name, const char* unit) {
+    return Scale{fmt::format("{} ({})", name, has_rate && !axis.unit.empty() ? axis.unit : unit),
+                 axis.at({0, 0}), axis.steps.end()[-axis.number]};
   };
-  TimeAxes axes{scale("1", "time", has_rate ? "s" : "samples"),
-                scale("2", "frequency", has_rate ? "Hz" : "cycles a sample")};
+  TimeAxes axes{scale(found[0], "time", has_rate ? "s" : "samples"),
+                scale(found[1], "frequency", has_rate ? "Hz" : "cycles a sample")};
   if (!(axes.time_.step > 0 && axes.frequency_.step > 0)) return {};
   return axes;
 } catch (const Error&) {
