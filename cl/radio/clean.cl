@@ -1,10 +1,9 @@
 // Högbom CLEAN, a batch of components in three launches:
 //   propose   One group runs CLEAN on the brightest pixels alone, the candidates.
-//   verify    Tiles that might hold a higher pixel at some step replay the batch, and cut it before that
-//   step. subtract  Tiles take what is left of the batch, record their peaks, and nominate the next
-//   candidates.
-// The first component is always the true peak. So the choice of candidates changes the speed, never the
-// result.
+//   verify    Tiles replay the batch, and cut it before the first step that is not the whole image's.
+//   subtract  Tiles take what is left of the batch, record their peaks, and nominate the next candidates.
+// Each component is verified in place, metric and amounts. So what happens among the candidates changes the
+// speed, never the result.
 #include "radio/clean_tile.cl"
 
 #define MY_CANDIDATES (CANDIDATES / GROUP_SIZE)
@@ -71,20 +70,24 @@ kernel REQUIRE_GROUP_SIZE void propose(global Progress* progress, global Compone
     lowest = fmin(lowest, peak.metric);
     real weights[MY_CANDIDATES][PLANES];
     FOR_EACH_SLOT (i, count) {
-      const int y = clamp(PSF_ROW(psf, row_of(places[i]), peak.place), 0, (int)CK_HEIGHT(psf) - 1);
-      const int x = clamp(PSF_COLUMN(psf, column_of(places[i]), peak.place), 0, (int)CK_WIDTH(psf) - 1);
-      const bool is_reached = y > 0 && x > 0 && y < (int)CK_HEIGHT(psf) - 1 && x < (int)CK_WIDTH(psf) - 1;
-      UNROLLED (plane, PLANES) weights[i][plane] = is_reached ? (&CK_AT3(psf, plane, y, 0))[x] : 0;
-      if (places[i] == peak.place && goes_on) {
-        UNROLLED (plane, PLANES)
-          batch[step].amount[plane] = amounts[plane] = amount_of(values[i][plane], gain);
-        batch[step].metric = peak.metric;
-        batch[step].lowest = lowest;
-        batch[step].lowest_step = lowest_step;
-        batch[step].place = peak.place;
-      }
+      const uint y = PSF_ROW(psf, row_of(places[i]), peak.place);
+      const uint x = PSF_COLUMN(psf, column_of(places[i]), peak.place);
+      // Beyond the margin, its first zero stands in.
+      const long at = y < (uint)CK_HEIGHT(psf) && x < (uint)CK_WIDTH(psf) ? y * CK_Y_STRIDE(psf) + x : 0;
+      UNROLLED (plane, PLANES) weights[i][plane] = (&CK_AT3(psf, plane, 0, 0))[at];
+    }
+    FOR_EACH_SLOT (i, count) {
+      if (places[i] == peak.place && goes_on)
+        UNROLLED (plane, PLANES) amounts[plane] = amount_of(values[i][plane], gain);
     }
     MEET();
+    if (goes_on && get_local_id(0) == 0) {
+      UNROLLED (plane, PLANES) batch[step].amount[plane] = amounts[plane];
+      batch[step].metric = peak.metric;
+      batch[step].lowest = lowest;
+      batch[step].lowest_step = lowest_step;
+      batch[step].place = peak.place;
+    }
     peak = no_peak();
     if (goes_on) {
       FOR_EACH_SLOT (i, count) {
@@ -97,9 +100,9 @@ kernel REQUIRE_GROUP_SIZE void propose(global Progress* progress, global Compone
     peak = group_peak(shares, peak);
   } while (goes_on);
 
+  now.trusted = now.proposed > 0 && now.accepted == 0;
   now.proposed = now.accepted = step;
   now.nominated = 0;
-  now.is_done = step == 0;
   if (get_local_id(0) == 0) *progress = now;
 }
 
@@ -128,50 +131,68 @@ INLINE real largest_change(global const Peak* psf_tiles, const ck_layout psf_lay
   return AMPLITUDE(METRIC(component->amount)) * AMPLITUDE(weight);
 }
 
+// Whether this item holds the component's pixel, and would have made another component of it.
+INLINE bool disputes(const Pixels* pixels, global const Component* component, real gain) {
+  const uint down = row_of(component->place) - my_y(0), along = column_of(component->place) - my_x(0);
+  if (down >= ROWS || along >= ACROSS * LANES) return false;
+  real values[PLANES];
+  bool differs = false;
+  UNROLLED (plane, PLANES) {
+    lane_values held = {(lane)0};
+    FOR_EACH_HELD (row, column)
+      held.all = row == down && column == along / LANES ? pixels->at[row][column][plane] : held.all;
+    values[plane] = held.each[along % LANES];
+    differs |= amount_of(values[plane], gain) != component->amount[plane];
+  }
+  return differs || METRIC(values) != component->metric;
+}
+
 // Changes are added up as whole numbers, this many to the batch's lowest amplitude. Each is rounded up by far
 // more than the subtraction can round.
 #define COUNTS 65536
 
 kernel REQUIRE_GROUP_SIZE void verify(global Progress* progress, global const Component* batch,
                                       global const Peak* tiles, global const Peak* psf_tiles,
-                                      CK_VIEW(const real, residual), CK_VIEW(const real, psf), int border) {
+                                      CK_VIEW(const real, residual), CK_VIEW(const real, psf), int border,
+                                      real gain) {
   local uint steps[STEP_WORDS];
   local uint change;
-  // Nothing is checked after the last component.
   const int last = progress->proposed - 1;
+  const int trusted = progress->trusted;
   const real tile_peak = tiles[tile_number()].metric;
-  const real scale = last > 0 ? COUNTS / AMPLITUDE(batch[last].lowest) : 0;
+  const real scale = last >= 0 ? COUNTS / AMPLITUDE(batch[last].lowest) : 0;
   FOR_EACH_SHARE (word, STEP_WORDS) steps[word] = 0;
   if (get_local_id(0) == 0) change = 0;
   MEET();
-  FOR_EACH_SHARE (step, last) {
+  FOR_EACH_SHARE (step, last + 1) {
     if (!reaches_tile(psf_layout, batch[step].place)) continue;
     add_step(steps, step);
-    add_to(&change,
-           (uint)fmin(largest_change(psf_tiles, psf_layout, batch + step) * scale, (real)COUNTS) + 2);
+    const real counts = largest_change(psf_tiles, psf_layout, batch + step) * scale;
+    add_to(&change, is_in_tile(batch[step].place) ? COUNTS : (uint)fmin(counts, (real)COUNTS) + 2);
   }
   MEET();
-  if (last <= 0 || tile_peak < 0 || AMPLITUDE(tile_peak) * scale + change + 1 < COUNTS) return;
+  // Most tiles cannot rise to any of the batch's peaks.
+  if (last < trusted || AMPLITUDE(fmax(tile_peak, (real)0)) * scale + change + 1 < COUNTS) return;
 
   Pixels pixels;
   load_pixels(&pixels, residual, residual_layout);
   blank_outside(&pixels, residual_layout, border);
-  for (int first = 0;;) {
+  int cut = LONGEST_BATCH;
+  for (int first = 0; first <= last;) {
     // From `first` to `end` the tile stays as it is.
     const int end = min(next_step(steps, first), last);
     const Peak mine = my_peak(&pixels);
     if (mine.metric >= batch[end].lowest) {
-      for (int step = max(first, 1); step <= end; ++step) {
+      for (int step = max(first, trusted); step <= end; ++step) {
         const Peak proposed = {batch[step].metric, batch[step].place};
-        if (!beats(mine, proposed)) continue;
-        atomic_min(&progress->accepted, step);
-        return;
+        cut = min(cut, beats(mine, proposed) ? step : LONGEST_BATCH);
       }
     }
-    if (end == last) return;
-    subtract(&pixels, psf, psf_layout, batch + end);
-    first = end + 1;
+    if (end >= trusted && disputes(&pixels, batch + end, gain)) cut = min(cut, end);
+    if (end < last) subtract(&pixels, psf, psf_layout, batch + end);
+    first = GROUP_SIZE == 1 && cut <= last ? LONGEST_BATCH : end + 1;
   }
+  if (cut <= last) atomic_min(&progress->accepted, cut);
 }
 
 INLINE void nominate(const Pixels* pixels, real level, global uint* count, global uint* nominees) {
@@ -189,7 +210,7 @@ INLINE void nominate(const Pixels* pixels, real level, global uint* count, globa
   }
 }
 
-// With `is_new`, all tiles look for their peaks, reached or not.
+// With `is_new`, or after a batch that was rejected whole, all tiles look for their peaks, reached or not.
 kernel REQUIRE_GROUP_SIZE void subtract_batch(global Progress* progress, global const Component* batch,
                                               global uint* nominees, global Peak* tiles,
                                               CK_VIEW(real, residual), CK_VIEW(real, model),
@@ -197,6 +218,7 @@ kernel REQUIRE_GROUP_SIZE void subtract_batch(global Progress* progress, global 
   local Peak shares[PEAK_SHARES];
   local uint steps[STEP_WORDS];
   const int accepted = progress->accepted;
+  is_new |= progress->proposed > 0 && accepted == 0;
   const real level = nomination_level(progress, batch);
   const bool is_wanted = is_new || tiles[tile_number()].metric >= level;
   FOR_EACH_SHARE (word, STEP_WORDS) steps[word] = 0;
@@ -209,20 +231,31 @@ kernel REQUIRE_GROUP_SIZE void subtract_batch(global Progress* progress, global 
   const int first = next_step(steps, 0);
   const bool is_reached = first < LONGEST_BATCH;
   Peak peak = no_peak();
+  Pixels pixels, searched;
+#if LANES == 1  // NVIDIA's compiler mishandles undefined values.
+  FOR_EACH_HELD (row, column)
+    UNROLLED (plane, PLANES) pixels.at[row][column][plane] = searched.at[row][column][plane] = 0;
+#endif
   if (is_reached || is_wanted) {
-    Pixels pixels;
     load_pixels(&pixels, residual, residual_layout);
-    for (int step = first; step < LONGEST_BATCH; step = next_step(steps, step + 1)) {
+    for (int step = first; step < LONGEST_BATCH; step = next_step(steps, step + 1))
       subtract(&pixels, psf, psf_layout, batch + step);
-      const int y = row_of(batch[step].place), x = column_of(batch[step].place);
-      if (y / TILE_HEIGHT == get_group_id(1) && x / TILE_WIDTH == get_group_id(0))
-        FOR_EACH_SHARE (plane, PLANES) CK_AT3(model, plane, y, x) += batch[step].amount[plane];
-    }
-    if (is_reached) store_pixels(&pixels, residual, residual_layout);
-    blank_outside(&pixels, residual_layout, border);
-    peak = my_peak(&pixels);
-    if (peak.metric >= level) nominate(&pixels, level, &progress->nominated, nominees);
+    searched = pixels;
+    blank_outside(&searched, residual_layout, border);
+    peak = my_peak(&searched);
   }
+  const bool nominates = peak.metric >= level;
   peak = group_peak(shares, peak);
+
+  // Items go their own ways only after the last barrier.
   if ((is_reached || is_new) && get_local_id(0) == 0) tiles[tile_number()] = peak;
+  if (is_reached) store_pixels(&pixels, residual, residual_layout);
+  if (nominates) nominate(&searched, level, &progress->nominated, nominees);
+  FOR_EACH_SHARE (plane, PLANES) {
+    for (int step = first; step < LONGEST_BATCH; step = next_step(steps, step + 1)) {
+      const uint place = batch[step].place;
+      if (is_in_tile(place))
+        CK_AT3(model, plane, row_of(place), column_of(place)) += batch[step].amount[plane];
+    }
+  }
 }

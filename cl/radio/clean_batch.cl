@@ -49,10 +49,10 @@ typedef struct {
 typedef struct {
   long taken;  // Before the batch under way.
   long taken_at_lowest;
-  int proposed;
+  int proposed;  // 0 at the end.
   int accepted;
   uint nominated;
-  int is_done;
+  int trusted;  // 1 after a batch was rejected whole, so that CLEAN always moves on; else 0.
   uint peak_place;
   int batches;
   real peak;
@@ -68,7 +68,7 @@ INLINE Peak no_peak(void) {
 
 // Never if `a` is NaN.
 INLINE bool beats(Peak a, Peak b) {
-  return a.metric > b.metric || (a.metric == b.metric && a.place < b.place);
+  return (a.metric > b.metric) | ((a.metric == b.metric) & (a.place < b.place));
 }
 
 INLINE Peak better(Peak a, Peak b) {

@@ -26,6 +26,9 @@ typedef struct {
 INLINE int tile_top(void) { return get_group_id(1) * TILE_HEIGHT; }
 INLINE int tile_left(void) { return get_group_id(0) * TILE_WIDTH; }
 INLINE int tile_number(void) { return get_group_id(1) * get_num_groups(0) + get_group_id(0); }
+INLINE bool is_in_tile(uint place) {
+  return row_of(place) / TILE_HEIGHT == get_group_id(1) && column_of(place) / TILE_WIDTH == get_group_id(0);
+}
 INLINE int my_y(int row) { return tile_top() + (int)(get_local_id(0) / ITEMS_ACROSS) * ROWS + row; }
 INLINE int my_x(int column) {
   return tile_left() + ((int)(get_local_id(0) % ITEMS_ACROSS) * ACROSS + column) * LANES;

@@ -27,7 +27,7 @@ struct Progress {
   cl_int proposed = 0;
   cl_int accepted = 0;
   cl_uint nominated = 0;
-  cl_int is_done = 0;
+  cl_int trusted = 0;
   cl_uint peak_place = 0;
   cl_int batches = 0;
   T peak = 0;
@@ -233,16 +233,16 @@ struct Clean<T>::Plan {
     for (Index batches = std::min<Index>(most_components, 8);;) {
       for (Index turn = 0; turn < batches; ++turn) {
         call(verify, queue, over_tiles(shape), progress.native(), batch.native(), tiles.native(),
-             psf_tiles.native(), residual, psf, border);
+             psf_tiles.native(), residual, psf, border, gain);
         subtract_batch(queue, residual, model, false);
         propose_batch(queue, residual, threshold, most_components);
       }
       const Progress<T> now = queue.download(progress)[0];
-      if (now.is_done != 0 || now.batches == 0) return now;
+      if (now.proposed == 0) return now;
+      const Index so_far = std::max(now.batches, 1);
       // Batches after the last do nothing, but take time to launch.
-      const Index likely =
-          (most_components - now.taken) / std::max<Index>(now.proposed, now.taken / now.batches);
-      batches = std::min<Index>({likely + 1, now.batches, 32});
+      const Index likely = (most_components - now.taken) / std::max<Index>(now.proposed, now.taken / so_far);
+      batches = std::min<Index>({likely + 1, so_far, 32});
     }
   }
 

@@ -20,7 +20,7 @@ template <class T>
 class Pointwise {
  public:
   Pointwise(const Queue& queue, const char* entry)
-      : kernel_(queue.context(), sizeof(T), {embedded("signal/deconvolution.cl"), entry}, 1) {}
+      : kernel_(queue.context(), sizeof(T), {embedded("signal/deconvolution.cl"), entry}, 4) {}
 
   template <class... Scalars>
   void operator()(Queue& queue, const RawViews& views, const Scalars&... scalars) {
@@ -61,8 +61,7 @@ template <class T>
 class LucyBlur {
  public:
   LucyBlur(Queue& queue, const Shape& shape, std::span<const T> psf, const Shape& psf_shape, bool is_adjoint)
-      : fused_(hooked_convolution(queue, shape, psf, psf_shape, blurring(is_adjoint),
-                                  {.reals = "signal/lucy_hook.cl"})),
+      : fused_(hooked_convolution(queue, shape, psf, psf_shape, blurring(is_adjoint), hooks(queue.device()))),
         step_(queue, "lucy_step") {
     if (fused_) return;
     plain_.emplace(queue, shape, psf, psf_shape, blurring(is_adjoint));
@@ -81,6 +80,12 @@ class LucyBlur {
   }
 
  private:
+  static Hooks hooks(const Device& device) {
+    Hooks hooks;
+    (device.vector_bytes > 0 ? hooks.reals : hooks.dest) = "signal/lucy_hook.cl";
+    return hooks;
+  }
+
   std::unique_ptr<Filter> fused_;
   Pointwise<T> step_;
   std::optional<Convolution<T>> plain_;

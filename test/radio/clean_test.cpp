@@ -147,7 +147,7 @@ TEST_CASE("CLEAN equals the textbook loop to the last bit") {
 }
 
 TEST_CASE("CLEAN equals the textbook loop on random shapes") {
-  Queue queue{Context{}};
+  Queue queue{Context{GENERATE(native_device(), modest_gpu())}};
   std::mt19937 random{1};
   const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random() % most); };
   for (int turn = 0; turn < 25; ++turn) {

@@ -23,20 +23,29 @@ void for_each_tap(Visit visit) {
 }
 
 template <class T>
-double lucy_error(Queue& queue) {
+double lucy_error(Queue& queue, bool has_gap = false) {
   std::vector<T> data = noise<T>(height * width, 1);
   std::vector<T> psf = noise<T>(side * side, 2);
   for (T& value : data) value = std::exp(value);
   for (T& value : psf) value *= value;
+  std::vector<double> whole(data.size());
+  std::vector<double> seen(data.size());
+  if (has_gap) data[100] = NAN;
+  for_each_tap([&](Index out, Index in, Index tap) {
+    whole[in] += psf[tap];
+    seen[in] += std::isnan(data[out]) ? 0 : psf[tap];
+  });
   std::vector<double> expected(data.size(), 1);
   for (int iteration = 0; iteration < 4; ++iteration) {
     std::vector<double> blurred(data.size());
     std::vector<double> correction(data.size());
     for_each_tap([&](Index out, Index in, Index tap) { blurred[out] += psf[tap] * expected[in]; });
-    for_each_tap(
-        [&](Index out, Index in, Index tap) { correction[in] += psf[tap] * (data[out] / blurred[out]); });
-    for (std::size_t i = 0; i < data.size(); ++i) expected[i] *= correction[i];
+    for_each_tap([&](Index out, Index in, Index tap) {
+      correction[in] += psf[tap] * std::fmax(data[out] / blurred[out], 0);
+    });
+    for (std::size_t i = 0; i < data.size(); ++i) expected[i] *= correction[i] * whole[i] / seen[i];
   }
+  if (has_gap) expected[100] = NAN;
 
   const Array<T> transposed{queue.context(), {width, height}};
   RichardsonLucy<T> solve{queue, {height, width}, psf, {side, side}, {.iterations = 4}};
@@ -47,6 +56,7 @@ double lucy_error(Queue& queue) {
 TEST_CASE("Richardson-Lucy matches its definition in a GPU's shape, and in double") {
   Queue gpu{Context{modest_gpu()}};
   CHECK(lucy_error<float>(gpu) < 2e-6);
+  CHECK(lucy_error<float>(gpu, true) < 2e-6);
   Queue queue{Context{}};
   if (!skips_double(queue)) CHECK(lucy_error<double>(queue) < 1e-14);
 }
