@@ -1,3 +1,5 @@
+#include "clkit/measure/benchmark.hpp"
+
 #include "clkit/error.hpp"
 #include "measure/rig.hpp"
 #include "measure/runs.hpp"
@@ -56,6 +58,19 @@ TEST_CASE("every workload's input fits the rig at any side") {
     for (const Index side : {23, 64, 65, 181, 1000, 4096, 32768}) {
       const Index count = element_count(workload.shape(side));
       CHECK((count > 0 && count <= 2 * side * side));
+    }
+  }
+}
+
+TEST_CASE("every workload can be planned, in the memory that the side allows for") {
+  for (const Workload& workload : workloads()) {
+    for (const Index side : {smallest_side, Index{181}, Index{2048}}) {
+      INFO(workload.name << " at side " << side);
+      Queue rehearsal{Context{test::native_device()}.dry_run()};
+      const Array<float> input{rehearsal.context(), {2 * side * side}};
+      const Array<float> output{rehearsal.context(), input.shape()};
+      const Call call = workload.plan(rehearsal, start_of(input, workload.shape(side)), output);
+      if (side == 2048) CHECK(rehearsal.context().memory_use().bytes <= 64 * side * side);
     }
   }
 }
