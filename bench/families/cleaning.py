@@ -27,6 +27,7 @@ from model import (
 from families.peers import cupy_runner, import_cupy, one_call_peer
 
 GAIN = REAL(0.1)
+LONGEST_SIDE = 65000
 
 
 def array_psf(shape: Shape) -> Array:
@@ -105,6 +106,11 @@ class Cleaning(Workload):
         )
 
 
+def within_limits(shape: Shape) -> Shape:
+    """CLEAN's sides are bounded, and the PSF needs room for its main lobe."""
+    return at_least(max(prod(shape) // LONGEST_SIDE + 1, 32), shape)
+
+
 def cupy_loop(job: Cleaning) -> Runner:
     cupy = import_cupy()
     inputs, psf = rotation(job.data, cupy.asarray), cupy.asarray(job.psf)
@@ -136,6 +142,7 @@ CASES = (
         PATCH_ON_GPU,
         ON_CPU,
         neighbours_of(4096),
+        nearest_legal=within_limits,
     ),
     Case(
         "CLEAN 2000 components of one extended source, patch 255²",
@@ -156,6 +163,6 @@ CASES = (
         name="CLEAN 100 components, whole PSF",
         workload=partial(Cleaning, components=100, patch=None),
         shape=(1024, 1024),
-        nearest_legal=partial(at_least, 32),
+        nearest_legal=within_limits,
     ),
 )
