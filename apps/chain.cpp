@@ -26,25 +26,34 @@ bool is_folder(const std::string& name) {
 
 bool has_folder(const Chain::Link& link) { return is_folder(link.output); }
 
-/// `given` itself, or for a folder the input's name in it.
-std::string file_name(const std::string& given, const std::string& input, bool is_table) {
+bool is_fits(const std::string& name) {
+  return has_output_format(name) && io::output_format(name) == io::Format::fits;
+}
+
+enum class Content { real, complex, table };
+
+/// `given` itself, or for a folder the input's name in it, with an extension that suits the content.
+std::string file_name(const std::string& given, const std::string& input, Content content) {
   if (!is_folder(given)) return given;
   fs::path name = fs::path(input.empty() ? "result" : input).filename();
   while (name.extension() == ".gz" || name.extension() == ".fz") name.replace_extension();
-  if (is_table) {
-    name.replace_extension(".csv");
+  if (content == Content::table) return given / name.replace_extension(".csv");
+  if (same_word(name.extension(), ".wav") || same_word(name.extension(), ".flac")) {
+    name.replace_extension(".fits");
   } else if (!has_output_format(name)) {
     name += ".fits";
   }
+  if (content == Content::complex && is_fits(name)) name.replace_extension(".npy");
   return given / name;
 }
 
-std::string output_name(const Chain::Link& link, const std::string& input) {
-  return file_name(link.output, input, link.command->product() == Product::table);
+std::string output_name(const Chain::Link& link, const std::string& input, bool is_complex = false) {
+  const Content array = is_complex ? Content::complex : Content::real;
+  return file_name(link.output, input, link.command->product() == Product::table ? Content::table : array);
 }
 
 std::string result_table_name(const Chain::Link& link, const std::string& input) {
-  return file_name(link.command->result_table(), input, true);
+  return file_name(link.command->result_table(), input, Content::table);
 }
 
 void check_result_table(const Chain::Link& link, bool has_many) {
@@ -55,45 +64,27 @@ void check_result_table(const Chain::Link& link, bool has_many) {
     throw UsageError(fmt::format("{}: is the name of an array, and {} writes CSV there", name, link.name));
 }
 
-std::string preview_name(const Chain::Link& link, const std::string& output) {
+std::string preview_name(const Chain::Link& link, const std::string& input) {
   if (!is_folder(link.preview)) return link.preview;
-  return link.preview / fs::path(output).filename().replace_extension(".png");
+  const fs::path array = file_name(link.output.empty() ? link.preview : link.output, input, Content::real);
+  return link.preview / array.filename().replace_extension(".png");
+}
+
+/// For an array that is only drawn. Its format decides which way up, so that follows the input's.
+std::string unkept_name(const std::string& preview, const std::string& input, bool is_complex) {
+  const std::string usual = file_name("./", input, is_complex ? Content::complex : Content::real);
+  return preview + (is_fits(usual) ? ".fits" : ".npy");
 }
 
 void check_preview(const Chain::Link& link, bool has_many) {
   if (link.preview.empty()) return;
-  if (link.output.empty() || link.command->product() != Product::array)
-    throw UsageError(fmt::format("--preview shows the array written to -o, and {} writes none", link.name));
+  if (link.command->product() != Product::array)
+    throw UsageError(fmt::format("--preview shows an array, and {} gives none", link.name));
   if (is_folder(link.preview)) return;
   if (has_many) throw UsageError("--preview: there are many results, so this must be a folder, such as png/");
   if (!link.preview.ends_with(".png") && !link.preview.ends_with(".PNG"))
     throw UsageError("--preview: the name must end in .png, or in / for a folder");
 }
-
-/// Makes output folders, and takes back those that stay empty.
-class NewFolders {
- public:
-  NewFolders() = default;
-  NewFolders(const NewFolders&) = delete;
-  NewFolders& operator=(const NewFolders&) = delete;
-  ~NewFolders() {
-    std::error_code not_empty;
-    for (auto folder = made_.rbegin(); folder != made_.rend(); ++folder) fs::remove(*folder, not_empty);
-  }
-
-  void make(const std::string& folder) {
-    std::error_code error;
-    fs::path path;
-    for (const fs::path& part : fs::path(folder)) {
-      if (!fs::is_directory(path /= part, error) && fs::create_directory(path, error)) made_.push_back(path);
-      if (error) break;
-    }
-    if (error) throw Error(fmt::format("{}: cannot make the folder: {}", folder, error.message()));
-  }
-
- private:
-  std::vector<std::string> made_;
-};
 
 std::string list_names(std::span<const std::string> paths) {
   constexpr std::size_t most_names = 100;
@@ -137,7 +128,8 @@ void Chain::check_usage() const {
     if (product != Product::array && !is_last)
       throw UsageError(link.name + " gives no array with these options, so no command can follow it");
     if (link.output.empty()) {
-      if (product == Product::array && is_last && link.command->result_table().empty())
+      if (product == Product::array && is_last && link.preview.empty() &&
+          link.command->result_table().empty())
         throw UsageError("-o FILE is required");
     } else if (product == Product::report) {
       throw UsageError("-o: with these options there is no array to write");
@@ -176,9 +168,9 @@ Chain::Plan Chain::open(const std::string& path) {
 
 /// Plans the links up to `end`. With `surveys`, this is the only array that they will see.
 void Chain::extend(Plan& plan, std::size_t end, std::span<const std::string> inputs, bool surveys) {
-  const auto require_one_result = [&](const std::string& path) {
+  const auto require_one_result = [&](const std::string& path, const char* advice) {
     if (!path.empty() && inputs.size() < inputs_.size())
-      throw UsageError(path + ": one file cannot take the results of several inputs");
+      throw UsageError(path + ": one file cannot take the results of several inputs" + advice);
   };
   for (std::size_t link = plan.first + plan.steps.size(); link < end; ++link) {
     StepCommand& command = *links_[link].command;
@@ -193,11 +185,21 @@ void Chain::extend(Plan& plan, std::size_t end, std::span<const std::string> inp
     step.output.header.add_history(history(link, inputs));
     for (SideOutput& side : step.more_outputs) {
       side.header.add_history(history(link, inputs));
-      require_one_result(side.path);
+      if (!is_folder(side.path)) {
+        require_one_result(side.path, "; name a folder, with / at its end");
+      } else if (inputs.size() > 1) {
+        throw UsageError(side.path + ": the inputs give one result, so this must be a file");
+      }
     }
-    require_one_result(step.side_table);
+    require_one_result(step.side_table, "");
     plan.steps.push_back({links_[link].name, std::move(step)});
   }
+}
+
+/// The name of a further array, whose folder is known only once its step is planned.
+std::string Chain::place(const std::string& given, const std::string& input) {
+  if (is_folder(given) && job_.leads()) folders_.make(given);
+  return file_name(given, input, Content::real);
 }
 
 void Chain::reserve_outputs(Plan& plan, const std::string& input) {
@@ -205,28 +207,34 @@ void Chain::reserve_outputs(Plan& plan, const std::string& input) {
     auto& [name, step, result, side_writers] = plan.steps[n];
     const Link& link = links_[plan.first + n];
     const Shape& shape = step.output.shape;
+    const bool is_complex = step.output.is_complex;
+    const io::StoredType values = is_complex ? job_.complex_type() : job_.real_type();
     if (!link.output.empty()) {
-      const std::string path = output_name(link, input);
+      const std::string path = output_name(link, input, is_complex);
       job_.report().add({"output", path});
       if (link.command->product() == Product::table) {
         if (job_.makes_files()) result.table = &job_.reserve_file(path);
       } else {
-        result.writer = &job_.reserve_output(
-            path, shape, step.output.is_complex ? job_.complex_type() : job_.real_type(), step.output.header);
+        result.writer = &job_.reserve_output(path, shape, values, step.output.header);
         job_.report().add({"shape", shape});
         if (!link.preview.empty() && job_.makes_files())
-          job_.reserve_preview(preview_name(link, path), path, step.output.header);
+          job_.reserve_preview(preview_name(link, input), path, step.output.header);
       }
+    } else if (!link.preview.empty()) {
+      const std::string preview = preview_name(link, input);
+      result.writer =
+          &job_.reserve_output(unkept_name(preview, input, is_complex), shape, values, step.output.header);
+      job_.only_preview(preview, *result.writer, step.output.header, input.empty() ? name : input);
     }
     if (!link.command->result_table().empty()) step.side_table = result_table_name(link, input);
     if (!step.side_table.empty() && job_.makes_files())
       result.side_table = &job_.reserve_file(step.side_table);
     for (const SideOutput& side : step.more_outputs) {
       const io::StoredType type = side.is_count ? io::stored_type_of<std::int64_t>() : job_.real_type();
-      side_writers.push_back(
-          side.path.empty()
-              ? nullptr
-              : &job_.reserve_output(side.path, side.shape.empty() ? shape : side.shape, type, side.header));
+      side_writers.push_back(side.path.empty() ? nullptr
+                                               : &job_.reserve_output(place(side.path, input),
+                                                                      side.shape.empty() ? shape : side.shape,
+                                                                      type, side.header));
     }
   }
 }
@@ -246,9 +254,10 @@ void Chain::survey(std::size_t end) {
 
 void Chain::check_output_names() {
   std::vector<std::string> paths = links_[0].command->side_paths();
+  for (std::string& path : paths) path = place(path, inputs_[0]);
   for (const Link& link : links_) {
     paths.push_back(output_name(link, inputs_[0]));
-    paths.push_back(preview_name(link, paths.back()));
+    paths.push_back(preview_name(link, inputs_[0]));
     paths.push_back(result_table_name(link, inputs_[0]));
   }
   std::erase(paths, "");
@@ -264,16 +273,22 @@ void Chain::check_inputs(std::size_t end) {
     Plan plan = open(path);
     extend(plan, end, {&path, 1}, false);
     for (const std::string& read : job_.input_paths()) users[resolved(read)].push_back(&path);
-    for (const Link& link : std::span(links_).first(end)) {
+    for (std::size_t n = 0; n < end; ++n) {
+      const Link& link = links_[n];
+      const Step& step = plan.steps[n].step;
       const auto claim = [&](const std::string& name) {
         const auto [earlier, is_new] = makers.emplace(resolved(name), &path);
+        if (!is_new && earlier->second == &path) throw UsageError(name + ": named for two outputs");
         if (!is_new)
           throw UsageError(
               fmt::format("{}: would be the output of both {} and {}", name, *earlier->second, path));
       };
-      if (!link.output.empty()) claim(output_name(link, path));
+      if (!link.output.empty()) claim(output_name(link, path, step.output.is_complex));
+      for (const SideOutput& side : step.more_outputs) {
+        if (!side.path.empty()) claim(place(side.path, path));
+      }
       if (!link.command->result_table().empty()) claim(result_table_name(link, path));
-      if (!link.preview.empty()) claim(preview_name(link, output_name(link, path)));
+      if (!link.preview.empty()) claim(preview_name(link, path));
     }
     reserve_outputs(plan, path);
     job_.close_files();
@@ -405,12 +420,11 @@ void Chain::run_joined(std::size_t link) {
 void Chain::run() {
   check_usage();
   if (!job_.report().quiet && job_.leads()) job_.progress().enable();
-  NewFolders folders;
   for (const Link& link : links_) {
     if (!job_.leads()) break;
-    if (has_folder(link)) folders.make(link.output);
-    if (is_folder(link.preview)) folders.make(link.preview);
-    if (is_folder(link.command->result_table())) folders.make(link.command->result_table());
+    if (has_folder(link)) folders_.make(link.output);
+    if (is_folder(link.preview)) folders_.make(link.preview);
+    if (is_folder(link.command->result_table())) folders_.make(link.command->result_table());
   }
   const auto joining =
       std::ranges::find_if(links_, [](const Link& link) { return link.command->joins_inputs(); });

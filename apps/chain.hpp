@@ -1,5 +1,6 @@
 #pragma once
 
+#include "new_folders.hpp"
 #include "run_steps.hpp"
 
 namespace clkit::cli {
@@ -41,6 +42,7 @@ class Chain {
   Plan open(const std::string& path);
   void extend(Plan& plan, std::size_t end, std::span<const std::string> inputs, bool surveys);
   void reserve_outputs(Plan& plan, const std::string& input);
+  std::string place(const std::string& given, const std::string& input);
   void survey(std::size_t end);
   void check_output_names();
   void check_inputs(std::size_t end);
@@ -53,6 +55,7 @@ class Chain {
   Plan open_frames();
   Plan gather_frames(std::size_t link);
 
+  NewFolders folders_;  // Outlives the files in them.
   Job job_;
   std::vector<std::string> inputs_;
   std::vector<Link> links_;

@@ -65,8 +65,7 @@ std::vector<Device> choose_devices(const DeviceRequest& request, const std::vect
     while ((spreads || is_all(text)) && can_select(request, left)) choose_next(request, left, chosen);
     return chosen;
   }
-  for (std::string word : comma_separated(text)) {
-    word.erase(word.find_last_not_of(' ') + 1).erase(0, word.find_first_not_of(' '));
+  for (const std::string& word : comma_separated(text)) {
     if (word.empty() || is_all(word))
       throw UsageError(fmt::format("--device: each entry of '{}' must name one device", text));
     const DeviceRequest entry{word, request.needs_fp64};

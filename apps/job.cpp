@@ -168,6 +168,17 @@ void Job::reserve_preview(const std::string& path, const std::string& array_path
   report_.add({"preview", path});
 }
 
+void Job::only_preview(const std::string& path, io::Writer& array, const io::Header& header,
+                       const std::string& title) {
+  unkept_writers_.insert(&array);
+  if (!makes_files()) return;
+  previews_.emplace_back([&array, header, title, &file = reserve_file(path)] {
+    array.file().synchronize();
+    io::write_preview(*io::open_reader(array.file().working_name()), header, file, title);
+  });
+  report_.add({"preview", path});
+}
+
 std::vector<Device> Job::choose_devices() const {
   const std::vector<Device> devices = list_devices();
   const bool spreads = team_ != nullptr && team_->has_ranks();
@@ -234,7 +245,9 @@ void Job::commit() {
   queue().finish();
   report_.add({"precision", std::string(uses_double() ? "double" : "single")});
   if (works_together_) hand_in_outputs();
-  for (io::Writer& writer : writers_) writer.commit();
+  for (io::Writer& writer : writers_) {
+    if (!unkept_writers_.contains(&writer)) writer.commit();
+  }
   if (!previews_.empty() && pipeline_) pipeline_->release();
   for (const auto& draw : previews_) draw();
   for (io::OutputFile& file : files_) file.commit();
@@ -245,6 +258,7 @@ void Job::close_files() {
   readers_.clear();
   has_wide_input_ = false;
   writers_.clear();
+  unkept_writers_.clear();
   previews_.clear();
   files_.clear();
   output_paths_.clear();

@@ -67,6 +67,9 @@ class Job {
   io::OutputFile& reserve_file(const std::string& path);
   /// A picture of the output `array_path`.
   void reserve_preview(const std::string& path, const std::string& array_path, const io::Header& header = {});
+  /// A picture in place of the output `array`, which never appears under its name.
+  void only_preview(const std::string& path, io::Writer& array, const io::Header& header,
+                    const std::string& title);
 
   /// Opens the device at the first call.
   Queue& queue();
@@ -149,6 +152,7 @@ class Job {
   std::vector<std::string> output_paths_;
   std::set<std::string> partly_read_paths_;
   std::list<io::Writer> writers_;
+  std::set<const io::Writer*> unkept_writers_;
   std::list<io::OutputFile> files_;
   std::vector<std::function<void()>> previews_;  // each draws one
   std::optional<io::OutputFile> trace_;

@@ -250,11 +250,16 @@ Index to_bytes(const std::string& text) {
   throw Error("'" + text + "' is not a size of 64K or more, such as 512M or 2G");
 }
 
+bool same_word(const std::string& a, const std::string& b) {
+  return CLI::detail::to_lower(a) == CLI::detail::to_lower(b);
+}
+
 int to_axis(const std::string& text) { return static_cast<int>(to_integer(text, -99, 98)); }
 
 std::vector<std::string> comma_separated(const std::string& text) {
   std::vector<std::string> items(1);
   for (const char c : text) c == ',' ? void(items.emplace_back()) : items.back().push_back(c);
+  for (std::string& item : items) CLI::detail::trim(item);
   return items;
 }
 

@@ -16,6 +16,9 @@ class Option;
 
 namespace clkit::cli {
 
+/// Whatever the letter case.
+bool same_word(const std::string& a, const std::string& b);
+
 /// The command line is wrong whatever the files hold: exit status 2.
 class UsageError : public Error {
  public:
@@ -66,7 +69,7 @@ class Options {
     for (const auto& choice : choices) words += (words.empty() ? "" : "|") + choice.first;
     return add(names, words, help, [&target, choices, words](const std::string& text) {
       for (const auto& [word, value] : choices) {
-        if (word == text) return void(target = value);
+        if (same_word(word, text)) return void(target = value);
       }
       throw Error("'" + text + "' is not one of " + words);
     });
@@ -96,6 +99,7 @@ class Options {
 /// Lets `declare` add the commands, then runs the chosen ones or prints the help or version asked for.
 void run_command_line(int argc, char** argv, Chain& chain, const std::function<void(Options)>& declare);
 
+/// Without the spaces around each item.
 std::vector<std::string> comma_separated(const std::string& text);
 
 Setter store(std::string& target);

@@ -67,7 +67,7 @@ bool ends_with(const Shape& shape, const Shape& last_axes) {
 
 Setter store_output(std::string& path) {
   return [&path](const std::string& text) {
-    io::output_format(text);
+    if (!text.ends_with('/')) io::output_format(text);
     path = text;
   };
 }
@@ -109,7 +109,8 @@ void add_step_command(Options options, const std::shared_ptr<StepCommand>& comma
                        "The result, in the format of its extension; for many results, a folder such as out/",
                        store(*output));
   const auto preview = std::make_shared<std::string>();
-  options.common().add("--preview", "FILE.png", "A picture of the result; for many results, a folder",
+  options.common().add("--preview", "FILE.png",
+                       "A picture of the result, with or without -o; for many results, a folder",
                        store(*preview));
   place.chain->job().declare_file_options(options);
   place.chain->job().declare_device_options(options);

@@ -80,7 +80,11 @@ void declare_command(Options program) {
   options.choice("--compress", "For TIFF; all are lossless", command->compression,
                  {{"none", none}, {"deflate", deflate}, {"lzw", lzw}, {"zstd", zstd}});
   options.common()
-      .add("-o,--output", "FILE", "The copy, as .fits, .tif or .npy", store_output(command->output_path))
+      .add("-o,--output", "FILE", "The copy, as .fits, .tif or .npy",
+           [=](const std::string& text) {
+             io::output_format(text);
+             command->output_path = text;
+           })
       .required();
   options.choice("--precision", "Short for --type float32 or float64; complex values stay complex",
                  command->real_bytes, {{"single", 4}, {"double", 8}});

@@ -244,7 +244,7 @@ Canvas draw_planes(Reader& reader, FileInfo info, const Header& header) {
 }
 
 // Each column spans the least to the greatest of its values, so that no spike is lost.
-Canvas draw_curve(Reader& reader) {
+Canvas draw_curve(Reader& reader, const FileInfo& info) {
   constexpr Index room = 1024;
   constexpr Index height = 480;
   const Index size = element_count(reader.info().shape);
@@ -260,7 +260,7 @@ Canvas draw_curve(Reader& reader) {
     }
   });
   const Stretch stretch = Stretch::linear(ends);
-  auto [scale_left, canvas] = make_sheet(reader.info(), stretch, axis.length(), height, 0, 0,
+  auto [scale_left, canvas] = make_sheet(info, stretch, axis.length(), height, 0, 0,
                                          fmt::format("elements 0 to {}", size - 1), tally);
   canvas.fill(margin, Sheet::top, axis.length(), height, {244, 244, 244});
   canvas.fill(scale_left, Sheet::top, 1, height, ink);
@@ -290,10 +290,11 @@ void check_preview_name(const std::string& path) {
 
 void write_preview(Reader& reader, OutputFile& file) { write_preview(reader, reader.info().header, file); }
 
-void write_preview(Reader& reader, const Header& header, OutputFile& file) {
-  const Shape& shape = reader.info().shape;
-  (element_count(shape) == std::ranges::max(shape) ? draw_curve(reader)
-                                                   : draw_planes(reader, reader.info(), header))
+void write_preview(Reader& reader, const Header& header, OutputFile& file, const std::string& name) {
+  FileInfo info = reader.info();
+  if (!name.empty()) info.path = name;
+  (element_count(info.shape) == std::ranges::max(info.shape) ? draw_curve(reader, info)
+                                                             : draw_planes(reader, info, header))
       .write_png(file);
 }
 

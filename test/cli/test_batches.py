@@ -163,3 +163,18 @@ def test_many_previews_go_to_a_folder(clkit, night):
         ("sigma-clip", "raw/a.fits", "--preview", "a.png"),
     ]:
         assert "--preview" in clkit.early_refusal(*line, status=2)
+
+
+@pytest.mark.parametrize("form", [np.asarray, fits.PrimaryHDU])
+def test_a_preview_needs_no_output_and_is_the_same_without(clkit, form):
+    values = form(noise(20, 30))
+    clkit.run(*DOUBLE, values, "--preview", "alone.png")
+    (source,) = Path().glob("input*")
+    assert sorted(os.listdir()) == ["alone.png", source.name]
+    clkit.run(*DOUBLE, source, "-o", "out/", "--preview", "beside.png")
+    assert_array_equal(Image.open("alone.png"), Image.open("beside.png"))
+
+
+def test_many_previews_need_no_outputs(clkit, night):
+    clkit.run(*DOUBLE, *night, "--preview", "png/")
+    assert sorted(os.listdir("png")) == ["a.png", "b.png", "c.png"]

@@ -12,7 +12,8 @@ void check_preview_name(const std::string& path);
 /// evenly spaced planes of a cube, or a curve if it has a single row. Complex values show their modulus. The
 /// caller commits the file.
 void write_preview(Reader& reader, OutputFile& file);
-/// The same with the array's axes taken from `header`, for formats that keep none.
-void write_preview(Reader& reader, const Header& header, OutputFile& file);
+/// The same with the array's axes taken from `header`, for formats that keep none. The title is the name
+/// of the reader's file, unless another `name` is given.
+void write_preview(Reader& reader, const Header& header, OutputFile& file, const std::string& name = {});
 
 }  // namespace clkit::io
