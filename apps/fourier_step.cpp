@@ -26,6 +26,14 @@ void note_stale_beam(Job& job, const ArrayInfo& input) {
                           "the beam cards and unit are copied as they are; 'clkit beam' updates them");
 }
 
+void note_mixed_channels(Job& job, const ArrayInfo& input) {
+  if (input.rank() != 2 || input.header.text("CTYPE1") != "CHANNEL" || input.header.text("CTYPE2") != "TIME")
+    return;
+  job.report().add_notice(
+      input.name,
+      fmt::format("its channels are the last axis of shape {}, so this mixes them", to_string(input.shape)));
+}
+
 Option declare_window(Options& options, Window& window) {
   return options.choice(
       "--window", "A ball, a sharp cut in k, or a Gaussian, each of the ball's volume", window,

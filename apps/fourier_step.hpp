@@ -17,6 +17,8 @@ void run_stream_job(Job& job, const Data& input, const Data& output, const Shape
 
 /// For a command that changes an image's resolution and not its beam cards.
 void note_stale_beam(Job& job, const ArrayInfo& input);
+/// For a command that works along the last axis, where a recording has its channels.
+void note_mixed_channels(Job& job, const ArrayInfo& input);
 
 Option declare_window(Options& options, Window& window);
 /// Stores the edges of a power spectrum's bins.

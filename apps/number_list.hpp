@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "step.hpp"
 
 namespace clkit::cli {
@@ -14,8 +16,12 @@ class NumberList {
     return false;
   }
 
-  void set(const std::string& text) {
+  void set(const std::string& text) try {
     names_array(text) ? void(path_ = text) : store_numbers(numbers_)(text);
+  } catch (const Error& error) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(text, ignored)) throw;
+    throw Error(fmt::format("{}; a text file of numbers is given as @{}", error.what(), text));
   }
   [[nodiscard]] Setter setter() {
     return [this](const std::string& text) { set(text); };

@@ -1,6 +1,7 @@
 #include <algorithm>
+#include <numeric>
 
-#include "clkit/ops/convolution.hpp"
+#include "clkit/io/frames.hpp"
 #include "clkit/signal/deconvolution.hpp"
 #include "commands.hpp"
 #include "fourier_step.hpp"
@@ -50,6 +51,8 @@ class DeconvolveCommand final : public StepCommand {
   Step plan(Job& job, const ArrayInfo& input) override {
     read_psf(job.open_auxiliary(psf_path_), input);
     note_stale_beam(job, input);
+    note_distant_peak(job);
+    if (psf_.shape.back() > 1) note_mixed_channels(job, input);
     return {
         {input.name, input.shape, input.header},
         stream::same_axes(input.rank(), psf_rank(psf_.shape)),
@@ -59,7 +62,7 @@ class DeconvolveCommand final : public StepCommand {
   void read_psf(io::Reader& reader, const ArrayInfo& input) {
     psf_ = array_info(reader);
     // Before it is read, in case the operands are swapped.
-    psf_.naming_errors([&] { return convolution_shape(input.shape, psf_.shape, {}); });
+    check_axes(input);
     if (psf_rank(psf_.shape) > 1) require_same_pixels(input, psf_);
     taps_ = read_whole<double>(reader);
     for (double& tap : taps_) {
@@ -69,6 +72,45 @@ class DeconvolveCommand final : public StepCommand {
       tap = std::max(tap, 0.);
     }
     psf_.naming_errors([&] { check_psf<double>(input.shape, taps_, psf_.shape); });
+    // Here, since float32 may not hold the file's values.
+    const double sum = std::accumulate(taps_.begin(), taps_.end(), 0.);
+    for (double& tap : taps_) tap /= sum;
+  }
+
+  void check_axes(const ArrayInfo& input) const {
+    const int rank = psf_rank(psf_.shape);
+    if (rank > std::min(input.rank(), 3)) {
+      psf_.refuse(
+          fmt::format("a PSF of shape {} has more axes than {}", to_string(psf_.shape),
+                      rank > 3 ? "the 3 that can be deconvolved" : "the input's " + to_string(input.shape)));
+    }
+    if (rank < 3 || psf_.shape.end()[-3] != input.shape.end()[-3]) return;
+    for (const ArrayInfo* array : {&psf_, &input}) {
+      const std::string type = array->header.text("CTYPE3").value_or("");
+      if (!io::parts_unlike_planes(type)) continue;
+      psf_.refuse(
+          fmt::format("has a plane for each {} plane of {}, and as a PSF of three axes it would mix them; "
+                      "deconvolve each plane with its own",
+                      type, input.name));
+    }
+  }
+
+  /// As when the PSF is in the order of an FFT, or the operands are swapped.
+  void note_distant_peak(Job& job) const {
+    const Index peak = std::ranges::max_element(taps_) - taps_.begin();
+    Index centre = 0;
+    bool is_distant = false;
+    Index stride = std::ssize(taps_);
+    for (const Index extent : psf_.shape) {
+      stride /= extent;
+      centre += extent / 2 * stride;
+      is_distant =
+          is_distant || std::abs(peak / stride % extent - extent / 2) > std::max<Index>(extent / 4, 1);
+    }
+    if (is_distant && taps_[centre] < taps_[peak] / 100)
+      job.report().add_notice(
+          psf_.name,
+          "the PSF peaks far from its middle, which is taken as its centre, so the result is shifted");
   }
 
   template <class T>

@@ -34,6 +34,13 @@ class DenoiseCommand final : public StepCommand {
   Step plan(Job& job, const ArrayInfo& input) override {
     if (is_volume_ && input.rank() < 3)
       input.refuse(fmt::format("--volume needs three axes, but the shape is {}", to_string(input.shape)));
+    if (is_volume_ && input.shape.end()[-3] == 1 && element_count(input.planes()) > 1) {
+      job.report().add_notice(
+          input.name,
+          fmt::format("--volume takes the last three axes of shape {}, so each volume is one plane",
+                      to_string(input.shape)));
+    }
+    note_mixed_channels(job, input);
     settings_.rank = is_volume_ ? 3 : 2;
     job.check_representable("--weight", settings_.weight);
     const auto operation = [=, this, &job] {

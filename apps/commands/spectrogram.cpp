@@ -89,10 +89,12 @@ class SpectrogramCommand final : public StepCommand {
         {"blackman", Taper::blackman}, {"bartlett", Taper::bartlett}, {"rectangle", Taper::rectangle},
         {"boxcar", Taper::rectangle}};
     if (text.starts_with('@') || NumberList::names_array(text)) return weights_.set(text);
-    if (!tapers.contains(text))
+    const auto named =
+        std::ranges::find_if(tapers, [&](const auto& each) { return same_word(each.first, text); });
+    if (named == tapers.end())
       throw Error("'" + text +
                   "' is not hann, hamming, blackman, bartlett, rectangle, an array file or @FILE");
-    settings_.taper = tapers.at(text);
+    settings_.taper = named->second;
   }
 
   void check_usage() const override try {

@@ -155,7 +155,8 @@ double LinearSpectrum::sigma(double radius) const {
   if (k_.back() * radius < least_reach) {
     fail(
         "the P(k) table ends at k = {:.4g} per Mpc, but the variance in balls of {:.4g} Mpc needs it up to "
-        "{:.4g} at least, and better {:.4g}",
+        "{:.4g} at least, and better {:.4g}; compute it further, with transfer_kmax in CAMB or P_k_max_1/Mpc "
+        "in CLASS",
         k_.back(), radius, 1.001 * least_reach / radius, 2 * least_reach / radius);
   }
   // Further out, the window's oscillations are averaged over.

@@ -163,6 +163,12 @@ std::unique_ptr<Reader> open_audio(const std::string& path, const InputFile& fil
   if (!is_flac && container != SF_FORMAT_WAV && container != SF_FORMAT_WAVEX && container != SF_FORMAT_RF64)
     throw Error("is audio, but neither WAV nor FLAC");
   if (!is_flac) check_wav_is_whole(sound.get(), facts, file.size());
+  constexpr Index longest_header = 8192;
+  if (facts.frames == 0 && file.size() > longest_header) {
+    throw Error(fmt::format(
+        "its header states no samples, though the file has {} bytes; the recorder may not have finished it",
+        file.size()));
+  }
   if (facts.frames == 0) throw Error("the recording has no samples");
   if (!facts.seekable) throw Error("its compression allows no seeking; convert it to plain WAV or FLAC");
   if (is_flac) check_flac_is_whole(sound.get(), facts);

@@ -124,6 +124,11 @@ Shape with_frames(const Shape& stack, const std::string& first_name, const Shape
   return shape;
 }
 
+bool parts_unlike_planes(const std::string& type) {
+  const std::string name = lower_case(type);
+  return is_spectral(type) || name == "stokes" || name == "colour" || name == "rgb";
+}
+
 void check_planes_are_frames(const Shape& shape, const Header& header, bool is_one_of_many) {
   bool has_frames = false;
   for (Index number = 3; number <= std::ssize(shape); ++number) {
@@ -135,8 +140,7 @@ void check_planes_are_frames(const Shape& shape, const Header& header, bool is_o
                       to_string(shape)));
     }
     const std::string type = header.text(fmt::format("CTYPE{}", number)).value_or("");
-    const std::string name = lower_case(type);
-    if (is_one_of_many && (is_spectral(type) || name == "stokes" || name == "colour" || name == "rgb")) {
+    if (is_one_of_many && parts_unlike_planes(type)) {
       throw Error(fmt::format("its {} {} planes are not frames of one image, and a stack would mix them",
                               planes, type));
     }

@@ -148,7 +148,7 @@ char find_separator(std::string_view text) {
   return best;
 }
 
-/// Where spaces part the cells, "flux (Jy)" is still one heading.
+/// Where spaces part the cells, "flux (Jy)" is still one heading, and a comma after it is no part of it.
 std::vector<std::string> with_units_joined(const std::vector<std::string>& words) {
   std::vector<std::string> cells;
   int depth = 0;
@@ -159,6 +159,8 @@ std::vector<std::string> with_units_joined(const std::vector<std::string>& words
       cells.push_back(word);
     }
     for (const char c : word) depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
+    if (depth == 0 && cells.back().size() > 1 && (word.ends_with(',') || word.ends_with(';')))
+      cells.back().pop_back();
   }
   return cells;
 }

@@ -207,8 +207,9 @@ struct Propagation<T>::Plan {
     if (!std::isfinite(state.energy)) return "the field holds NaN or infinity, or its energy overflows";
     if (!std::isfinite(state.change)) return fmt::format("the field overflowed in step {}", step);
     return fmt::format(
-        "step {} did not converge in {} iteration{}: the error is {:.3g}, and the tolerance {:g}", step,
-        max_iterations, max_iterations == 1 ? "" : "s", state.change / state.energy, tolerance);
+        "step {} did not converge in {} iteration{}: the error is {:.3g}, and the tolerance {:g}; take "
+        "shorter steps, or allow more iterations",
+        step, max_iterations, max_iterations == 1 ? "" : "s", state.change / state.energy, tolerance);
   }
 
   void advance(Queue& queue, const View<std::complex<T>>& field, Index steps, const View<T>& history) {

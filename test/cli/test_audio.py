@@ -62,3 +62,11 @@ def test_damage_inside_a_flac_file_is_named(clkit):
 def test_an_empty_recording_is_named(clkit):
     wavfile.write("empty.wav", 8000, np.zeros(0, np.int16))
     assert "empty.wav: the recording has no samples" in clkit.refusal("info", "empty.wav")
+
+
+def test_an_unfinished_recording_is_not_called_empty(clkit):
+    wavfile.write("in.wav", 8000, counts(9000, dtype=np.int16))
+    content = bytearray(Path("in.wav").read_bytes())
+    content[4:8] = content[40:44] = bytes(4)
+    Path("in.wav").write_bytes(content)
+    assert "states no samples, though the file has 18044 bytes" in clkit.refusal("info", "in.wav")

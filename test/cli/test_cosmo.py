@@ -87,6 +87,7 @@ CLASS = "# Matter power spectrum P(k) at redshift z={}\n# for k=0 to 1e4,\n#  1:
         ("#            k/h    P   ", "   ", ()),
         (CLASS.format(0), "   ", ()),
         ("Linear spectrum\n\nK (h Mpc^-1);P(k) [h^-3 Mpc^3]", ";", ()),
+        ("# k [h/Mpc], P(k) [Mpc^3/h^3]", " ", ()),
         ("", "\t", ("--units", "h")),
         ("k,P", ",", ("--units", "h")),
     ],

@@ -113,5 +113,20 @@ def test_refusals(clkit):
     assert "sum" in refusal(IMAGE, 0 * SMALL)
     assert "not finite" in refusal(IMAGE, np.nan * SMALL)
     assert "more axes" in refusal(IMAGE, positive(3, 3, 3))
+    assert "more axes" in refusal(positive(4, 4, 4, 4), positive(2, 3, 3, 3))
+    assert "each FREQ plane" in refusal(sky_image(positive(3, 9, 9), CTYPE3="FREQ"), positive(3, 3, 5))
     assert "pixel scale" in refusal(sky_image(IMAGE), sky_image(SMALL, {"CDELT1": -ARCSEC, "CDELT2": ARCSEC}))
     assert "least-squares" in refusal(IMAGE, SMALL, "--weight", 1, status=2)
+
+
+def test_the_psf_may_be_in_any_unit(clkit):
+    usual = clkit.array("deconvolve", IMAGE, SMALL, "--iters", 3)
+    for unit in (1e-60, 1e60):
+        assert_close(clkit.array("deconvolve", IMAGE, SMALL.astype(float) * unit, "--iters", 3), usual)
+
+
+def test_a_psf_in_the_order_of_an_fft_is_pointed_out(clkit):
+    psf = np.exp(-np.sum(np.mgrid[-9:10, -10:11] ** 2, axis=0) / 8)
+    for taps, count in [(psf, 0), (np.fft.ifftshift(psf), 1), (np.ones_like(psf), 0)]:
+        result = clkit.run("deconvolve", IMAGE, taps, "--iters", 1, "-o", "out.npy", "--force")
+        assert result.stderr.count("peaks far from its middle") == count

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.io import wavfile
 from skimage.restoration import denoise_tv_chambolle
 from support import assert_close, noise, sky_image
 
@@ -80,3 +81,10 @@ def test_values_that_are_not_finite_are_refused(clkit, bad):
 )
 def test_bad_options_are_named(clkit, options, cause, status):
     assert cause in clkit.early_refusal("denoise", noise(9, 9), *options, "-o", "out.npy", status=status)
+
+
+def test_axes_that_were_hardly_meant_are_pointed_out(clkit):
+    wavfile.write("stereo.wav", 8000, noise(40, 2))
+    assert "mixes them" in clkit.run("denoise", "stereo.wav", "--weight", 0.2, "-o", "a.npy").stderr
+    result = clkit.run("denoise", scene(3, 1, 9, 11), "--volume", "--weight", 0.2, "-o", "b.npy")
+    assert "each volume is one plane" in result.stderr

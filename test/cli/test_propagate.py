@@ -7,7 +7,7 @@ from support import assert_close, noise
 DT = 40 / 512
 TIMES = DT * np.arange(512) - 20
 SOLITON = (1 / np.cosh(TIMES)).astype(np.float32)
-FIBRE = ["--dt", DT, "--dz", np.pi / 100, "--steps", 50, "--beta", "0,0,-1", "--gamma", 1]
+FIBRE = ["--dt", DT, "--dz", np.pi / 100, "--steps", 50, "--beta", "0, 0, -1", "--gamma", 1]
 
 
 def test_a_soliton_keeps_its_shape_all_the_way(clkit):
@@ -51,8 +51,21 @@ def test_bad_input_is_named_before_a_device_is_opened(clkit):
         return clkit.early_refusal("propagate", pulses, *FIBRE, *arguments, "-o", output, status=status)
 
     assert "alpha has 3 values" in refusal(SOLITON, "--alpha", noise(3))
+    np.savetxt("alpha.txt", noise(512))
+    assert "given as @alpha.txt" in refusal(SOLITON, "--alpha", "alpha.txt", status=2)
     assert "one row is needed" in refusal(SOLITON, "--alpha", noise(2, 256))
     assert "time must run along the last axis" in refusal(SOLITON[:, None])
     assert "complex" in refusal(SOLITON, output="out.fits")
     assert "not both" in refusal(SOLITON, "--beta-samples", noise(512), status=2)
     assert "tolerance must be positive" in refusal(SOLITON, "--tol", 0, status=2)
+
+
+def test_many_pulses_in_fits_files_give_folders_of_fields_and_histories(clkit):
+    fits.writeto("weak.fits", SOLITON / 2)
+    fits.writeto("soliton.fits", SOLITON)
+    line = ("propagate", "weak.fits", "soliton.fits", *FIBRE, "-o", "out/", "--history-out")
+    assert "name a folder" in clkit.early_refusal(*line, "one.fits", status=2)
+    clkit.run(*line, "history/")
+    assert_close(np.load("out/soliton.npy"), SOLITON * np.exp(-1j * np.pi / 4), 1e-4)
+    for name in ("weak", "soliton"):
+        assert_close(fits.getdata(f"history/{name}.fits")[-1], abs(np.load(f"out/{name}.npy")) ** 2)

@@ -132,3 +132,12 @@ def test_bad_input_is_named_before_a_device_is_opened(clkit):
     assert "is not hann" in refusal(noise(999), "--window", "square", status=2)
     assert "sample rate" in refusal(noise(999), "--rate", 0, status=2)
     assert not Path("out.npy").exists()
+
+
+def test_many_recordings_keep_their_names_and_choices_take_any_case(clkit):
+    signals = {"a.WAV": noise(900) / 8, "b.flac": noise(700) / 8}
+    for name, signal in signals.items():
+        soundfile.write(name, signal, 8000)
+    clkit.run("spectrogram", *signals, "--scale", "dB", "--window", "Hann", "-o", "out/", "--preview", "out/")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.fits", "a.png", "b.fits", "b.png"]
+    assert_close(clkit.array("convert", "out/b.fits"), clkit.array("spectrogram", "b.flac", "--scale", "db"))

@@ -17,6 +17,9 @@ std::unique_ptr<Reader> open_frames(const std::vector<std::string>& paths, const
 Shape with_frames(const Shape& stack, const std::string& first_name, const Shape& added,
                   const std::string& name);
 
+/// Whether an axis of this CTYPE counts colours, spectral channels or polarisations.
+bool parts_unlike_planes(const std::string& type);
+
 /// Throws if taking every plane for a frame would mix planes that show different things: if they lie along
 /// several axes, or if the array `is_one_of_many` and they are its colours, channels or polarisations.
 void check_planes_are_frames(const Shape& shape, const Header& header, bool is_one_of_many);
