@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 
+#include "clkit/text.hpp"
 #include "suggestion.hpp"
 
 namespace clkit::cli {
@@ -251,7 +252,7 @@ Index to_bytes(const std::string& text) {
 }
 
 bool same_word(const std::string& a, const std::string& b) {
-  return CLI::detail::to_lower(a) == CLI::detail::to_lower(b);
+  return lower_case(a) == lower_case(b);
 }
 
 int to_axis(const std::string& text) { return static_cast<int>(to_integer(text, -99, 98)); }
