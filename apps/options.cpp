@@ -251,9 +251,7 @@ Index to_bytes(const std::string& text) {
   throw Error("'" + text + "' is not a size of 64K or more, such as 512M or 2G");
 }
 
-bool same_word(const std::string& a, const std::string& b) {
-  return lower_case(a) == lower_case(b);
-}
+bool same_word(const std::string& a, const std::string& b) { return lower_case(a) == lower_case(b); }
 
 int to_axis(const std::string& text) { return static_cast<int>(to_integer(text, -99, 98)); }
 
