@@ -19,6 +19,12 @@ bool is_title(const std::string& line) {
 
 }  // namespace
 
+ArrayInfo::ArrayInfo(std::string array_name, Shape array_shape, io::Header cards, bool holds_complex)
+    : name(std::move(array_name)),
+      shape(std::move(array_shape)),
+      header(std::move(cards)),
+      is_complex(holds_complex) {}
+
 void ArrayInfo::add_storage(const ArrayInfo& frames) {
   count_size = std::max(count_size, frames.count_size);
   for (const io::StoredType& type : frames.stored_types) {
@@ -47,12 +53,10 @@ stream::Port Data::input_port(Job& job) const {
 }
 
 ArrayInfo array_info(const io::FileInfo& info) {
-  return {info.path,
-          info.shape,
-          info.header,
-          info.type.kind == io::NumberKind::complex,
-          info.type.is_integer() ? std::abs(info.type.scale) : 0,
-          {info.type}};
+  ArrayInfo array{info.path, info.shape, info.header, info.type.kind == io::NumberKind::complex};
+  array.count_size = info.type.is_integer() ? std::abs(info.type.scale) : 0;
+  array.stored_types = {info.type};
+  return array;
 }
 
 Shape without_leading_ones(Shape shape) {

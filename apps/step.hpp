@@ -10,6 +10,10 @@ struct Data;
 
 /// What is known of an array before its values are.
 struct ArrayInfo {
+  ArrayInfo() = default;
+  /// As an aggregate, GCC 12.2 would destroy it twice in `Step{{name, shape, header}, may_throw()}`.
+  ArrayInfo(std::string array_name, Shape array_shape, io::Header cards = {}, bool holds_complex = false);
+
   std::string name;  ///< For messages.
   Shape shape;
   io::Header header;

@@ -100,7 +100,7 @@ class BeamCommand final : public StepCommand {
     const BeamChange change =
         input.naming_errors([&] { return plan_beam_change(input.header, input.shape, request_); });
     report_change(job.report(), input.name, change, request_.target.has_value());
-    return {ArrayInfo{input.name, input.shape, change.header},
+    return {{input.name, input.shape, change.header},
             smoothing_axes(job, input.rank(), change.planes, smoothing_.edges),
             smoothing_planner(job, input.planes(), change.planes, smoothing_)};
   }

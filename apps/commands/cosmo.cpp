@@ -274,10 +274,8 @@ class IonizeCommand final : public StepCommand {
 
   Step plan(Job& job, const ArrayInfo& input) override {
     require_quantity(input, quantity::density, "ionize takes the density that 'cosmo evolve' makes");
-    ArrayInfo output{.name = input.name,
-                     .shape = input.shape,
-                     .header = input.header,
-                     .companion = std::make_shared<Data>()};
+    ArrayInfo output{input.name, input.shape, input.header};
+    output.companion = std::make_shared<Data>();
     const cosmo::ExcursionSet excursions = model(job, input, output.header);
     const ArrayInfo used{input.name, input.shape, output.header};
     erase_spectrum_cards(output.header);

@@ -207,6 +207,7 @@ def test_impossible_requests(clkit):
     assert "px" in clkit.early_refusal("beam", values, "--kernel", "3arcsec", *output)
     assert "no BMAJ" in clkit.early_refusal("beam", values, "--target", "3px", *output)
     assert "two axes" in clkit.early_refusal("beam", noise(8), "--kernel", "3px", *output)
+    assert "too wide" in clkit.early_refusal("beam", sky_image(values), "--kernel", "1e10px", *output)
     for options in ["", "--kernel 3", "--kernel 2px,3px", "--kernel 3px --target 4px"]:
         clkit.early_refusal("beam", values, *options.split(), *output, status=2)
 
