@@ -6,46 +6,12 @@
 #include <map>
 
 #include "clkit/io/frames.hpp"
+#include "file_names.hpp"
 
 namespace clkit::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool has_output_format(const std::string& name) try {
-  io::output_format(name);
-  return true;
-} catch (const Error&) {
-  return false;
-}
-
-bool is_folder(const std::string& name) {
-  std::error_code ignored;
-  return name.ends_with('/') || (!has_output_format(name) && fs::is_directory(name, ignored));
-}
-
-bool has_folder(const Chain::Link& link) { return is_folder(link.output); }
-
-bool is_fits(const std::string& name) {
-  return has_output_format(name) && io::output_format(name) == io::Format::fits;
-}
-
-enum class Content { real, complex, table };
-
-/// `given` itself, or for a folder the input's name in it, with an extension that suits the content.
-std::string file_name(const std::string& given, const std::string& input, Content content) {
-  if (!is_folder(given)) return given;
-  fs::path name = fs::path(input.empty() ? "result" : input).filename();
-  while (name.extension() == ".gz" || name.extension() == ".fz") name.replace_extension();
-  if (content == Content::table) return given / name.replace_extension(".csv");
-  if (same_word(name.extension(), ".wav") || same_word(name.extension(), ".flac")) {
-    name.replace_extension(".fits");
-  } else if (!has_output_format(name)) {
-    name += ".fits";
-  }
-  if (content == Content::complex && is_fits(name)) name.replace_extension(".npy");
-  return given / name;
-}
 
 std::string output_name(const Chain::Link& link, const std::string& input, bool is_complex = false) {
   const Content array = is_complex ? Content::complex : Content::real;
@@ -56,102 +22,16 @@ std::string result_table_name(const Chain::Link& link, const std::string& input)
   return file_name(link.command->result_table(), input, Content::table);
 }
 
-void check_result_table(const Chain::Link& link, bool has_many) {
-  const std::string name = link.command->result_table();
-  if (name.empty() || is_folder(name)) return;
-  if (has_many) throw UsageError(name + ": there are many results, so this must be a folder, such as csv/");
-  if (has_output_format(name))
-    throw UsageError(fmt::format("{}: is the name of an array, and {} writes CSV there", name, link.name));
-}
-
 std::string preview_name(const Chain::Link& link, const std::string& input) {
   if (!is_folder(link.preview)) return link.preview;
   const fs::path array = file_name(link.output.empty() ? link.preview : link.output, input, Content::real);
   return link.preview / array.filename().replace_extension(".png");
 }
 
-/// For an array that is only drawn. Its format decides which way up, so that follows the input's.
-std::string unkept_name(const std::string& preview, const std::string& input, bool is_complex) {
-  const std::string usual = file_name("./", input, is_complex ? Content::complex : Content::real);
-  return preview + (is_fits(usual) ? ".fits" : ".npy");
-}
-
-void check_preview(const Chain::Link& link, bool has_many) {
-  if (link.preview.empty()) return;
-  if (link.command->product() != Product::array)
-    throw UsageError(fmt::format("--preview shows an array, and {} gives none", link.name));
-  if (is_folder(link.preview)) return;
-  if (has_many) throw UsageError("--preview: there are many results, so this must be a folder, such as png/");
-  if (!link.preview.ends_with(".png") && !link.preview.ends_with(".PNG"))
-    throw UsageError("--preview: the name must end in .png, or in / for a folder");
-}
-
-std::string list_names(std::span<const std::string> paths) {
-  constexpr std::size_t most_names = 100;
-  const auto name = [](const std::string& path) { return fs::path(path).filename().string(); };
-  if (paths.size() > most_names)
-    return fmt::format(" {} ... {} ({} files)", name(paths.front()), name(paths.back()), paths.size());
-  std::string names;
-  for (const std::string& path : paths) names += path.empty() ? "" : " " + name(path);
-  return names;
-}
-
 }  // namespace
-
-std::vector<std::string> input_names(const std::vector<std::string>& words) {
-  std::vector<std::string> all;
-  for (const std::string& word : words) {
-    if (word.empty() || word == "@") throw UsageError("an input's name is empty");
-    const std::vector<std::string> names =
-        word[0] == '@' ? io::read_file_list(word.substr(1)) : std::vector{word};
-    all.insert(all.end(), names.begin(), names.end());
-  }
-  return all;
-}
 
 void Chain::set_inputs(const std::vector<std::string>& words) {
   inputs_ = words.empty() ? std::vector<std::string>(1) : input_names(words);
-}
-
-void Chain::check_usage() const {
-  bool has_many = inputs_.size() > 1;
-  for (const Link& link : links_) {
-    if (link.command->own_input() && &link != &links_.front())
-      throw UsageError(link.name + " reads no array, so it must be the first command");
-    if (link.command->own_input() && has_many)
-      throw UsageError(
-          fmt::format("{} reads one file, not both {} and {}", link.name, inputs_[0], inputs_[1]));
-    link.command->check_usage();
-    const Product product = link.command->product();
-    const bool is_last = &link == &links_.back();
-    has_many = has_many && !link.command->joins_inputs();
-    if (product != Product::array && !is_last)
-      throw UsageError(link.name + " gives no array with these options, so no command can follow it");
-    if (link.output.empty()) {
-      if (product == Product::array && is_last && link.preview.empty() &&
-          link.command->result_table().empty())
-        throw UsageError("-o FILE is required");
-    } else if (product == Product::report) {
-      throw UsageError("-o: with these options there is no array to write");
-    } else if (has_many && !has_folder(link)) {
-      throw UsageError(
-          fmt::format("-o: {} and {} are both inputs, so this must be a folder, such as results/", inputs_[0],
-                      inputs_[1]));
-    } else if (!has_many && inputs_.size() > 1 && has_folder(link)) {
-      throw UsageError("-o: the inputs give one result, so this must be a file");
-    } else if (product == Product::table && has_output_format(link.output)) {
-      throw UsageError(
-          fmt::format("-o: {} is the name of an array, and {} writes CSV", link.output, link.name));
-    } else if (product == Product::array && !has_folder(link)) {
-      try {
-        io::output_format(link.output);
-      } catch (const Error& error) {
-        throw UsageError(fmt::format("-o: {}; a folder's name ends in /", error.what()));
-      }
-    }
-    check_preview(link, has_many);
-    check_result_table(link, has_many);
-  }
 }
 
 std::string Chain::history(std::size_t link, std::span<const std::string> inputs) const {
@@ -422,7 +302,7 @@ void Chain::run() {
   if (!job_.report().quiet && job_.leads()) job_.progress().enable();
   for (const Link& link : links_) {
     if (!job_.leads()) break;
-    if (has_folder(link)) folders_.make(link.output);
+    if (is_folder(link.output)) folders_.make(link.output);
     if (is_folder(link.preview)) folders_.make(link.preview);
     if (is_folder(link.command->result_table())) folders_.make(link.command->result_table());
   }

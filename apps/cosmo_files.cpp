@@ -1,11 +1,11 @@
 #include "cosmo_files.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 
 #include "clkit/io/extension.hpp"
 #include "clkit/io/table.hpp"
+#include "clkit/text.hpp"
 
 namespace clkit::cli {
 namespace {
@@ -56,8 +56,7 @@ std::string bare_unit(std::string unit) {
       unit.replace(at, std::strlen(raised), plain);
   }
   std::erase_if(unit, [](char c) { return std::strchr(" ^*.()[]{}$", c) != nullptr; });
-  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return unit;
+  return lower_case(unit);
 }
 
 using Names = std::initializer_list<std::string_view>;

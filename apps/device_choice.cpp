@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 
 #include "options.hpp"
@@ -16,10 +15,7 @@ std::string in_force(const std::string& selector) {
   return selector.empty() && from_environment != nullptr ? from_environment : selector;
 }
 
-bool is_all(const std::string& word) {
-  return std::ranges::equal(word, std::string_view("all"), {},
-                            [](unsigned char letter) { return std::tolower(letter); });
-}
+bool is_all(const std::string& word) { return same_word(word, "all"); }
 
 bool can_select(const DeviceRequest& request, const std::vector<Device>& devices) try {
   select_device(request, devices);

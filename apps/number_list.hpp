@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "file_names.hpp"
 #include "step.hpp"
 
 namespace clkit::cli {
@@ -9,11 +10,8 @@ namespace clkit::cli {
 /// An option's numbers: as store_numbers() takes them, or the name of an array file with one row.
 class NumberList {
  public:
-  static bool names_array(const std::string& text) try {
-    io::output_format(text);
-    return !text.starts_with('@');
-  } catch (const Error&) {
-    return false;
+  static bool names_array(const std::string& text) {
+    return has_output_format(text) && !text.starts_with('@');
   }
 
   void set(const std::string& text) try {

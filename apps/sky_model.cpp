@@ -1,23 +1,15 @@
 #include "sky_model.hpp"
 
 #include <cmath>
-#include <filesystem>
 
 #include "clkit/io/beam.hpp"
 #include "clkit/io/source_list.hpp"
 #include "clkit/io/wcs.hpp"
 #include "clkit/text.hpp"
+#include "file_names.hpp"
 
 namespace clkit::cli {
 namespace {
-
-bool names_an_array(const std::filesystem::path& name) try {
-  if (name.extension() == ".gz" || name.extension() == ".fz") return true;
-  io::output_format(name);
-  return true;
-} catch (const Error&) {
-  return false;
-}
 
 void check_unit(const ArrayInfo& info) {
   const std::string unit = info.header.text("BUNIT").value_or("");
@@ -32,7 +24,7 @@ void check_unit(const ArrayInfo& info) {
 
 SkyModel::SkyModel(Job& job, const std::string& path, const Observation& observation,
                    std::optional<double> pixel) {
-  if (!names_an_array(path)) {
+  if (!is_compressed(path) && !has_output_format(path)) {
     if (pixel) throw UsageError("--pixel is for a model image, and not for a source list");
     read_list(path, observation.source);
     return;

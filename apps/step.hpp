@@ -156,8 +156,6 @@ inline ArrayInfo array_info(const io::Reader& reader) { return array_info(reader
 Shape without_leading_ones(Shape shape);
 bool ends_with(const Shape& shape, const Shape& last_axes);
 
-/// The words, with each @FILE replaced by the names that it lists.
-std::vector<std::string> input_names(const std::vector<std::string>& words);
 /// Stores the name of a SideOutput, once it is known to have a format or to be a folder.
 Setter store_output(std::string& path);
 /// Stores the one to three axes of a vector field.

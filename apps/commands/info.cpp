@@ -11,6 +11,7 @@
 #include "clkit/ops/beam.hpp"
 #include "commands.hpp"
 #include "file_command.hpp"
+#include "file_names.hpp"
 #include "step.hpp"
 
 namespace clkit::cli {
