@@ -37,11 +37,4 @@ void copy_axis(const io::Header& from, int from_axis, io::Header& to, int to_axi
   to.set_number(keyword("CDELT{}", to_axis), from.number(key("CD{0}_{0}")).value_or(step));
 }
 
-void describe_axis(io::Header& header, int axis, const char* type, double first, double step) {
-  header.set_text(keyword("CTYPE{}", axis), type);
-  header.set_number(keyword("CRPIX{}", axis), 1);
-  header.set_number(keyword("CRVAL{}", axis), first);
-  header.set_number(keyword("CDELT{}", axis), step);
-}
-
 }  // namespace clkit::cli

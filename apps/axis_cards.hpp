@@ -11,7 +11,4 @@ io::Header provenance(io::Header header);
 /// Copies an axis that stands alone, such as a cube's channels.
 void copy_axis(const io::Header& from, int from_axis, io::Header& to, int to_axis);
 
-/// A linear axis, given the value at its first pixel.
-void describe_axis(io::Header& header, int axis, const char* type, double first, double step);
-
 }  // namespace clkit::cli

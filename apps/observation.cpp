@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "clkit/io/beam.hpp"
+#include "clkit/io/linear_axes.hpp"
 #include "clkit/io/wcs.hpp"
 #include "clkit/radio/gridder.hpp"
 #include "clkit/text.hpp"
@@ -44,21 +45,18 @@ io::Header Observation::image_header(const SkyGrid& sky, const Polarisations& pl
   const io::UvfitsInfo& info = file.info();
   const io::Header& original = info.file.header;
   io::Header header;
-  const auto set_axis = [&](int axis, const char* type, const char* unit, Index pixel, double value,
-                            double step) {
-    header.set_text(fmt::format("CTYPE{}", axis), type);
-    header.set_number(fmt::format("CRPIX{}", axis), static_cast<double>(pixel));
-    header.set_number(fmt::format("CRVAL{}", axis), value);
-    header.set_number(fmt::format("CDELT{}", axis), step);
-    if (unit != nullptr) header.set_text(fmt::format("CUNIT{}", axis), unit);
-  };
-  const auto code = [&](std::size_t plane) { return static_cast<int>(planes[plane]); };
-  set_axis(1, "RA---SIN", "deg", sky.width - sky.width / 2, source.ra - 360 * std::floor(source.ra / 360),
-           -sky.pixel_l / radians_a_degree);
-  set_axis(2, "DEC--SIN", "deg", sky.height / 2 + 1, source.dec, sky.pixel_m / radians_a_degree);
+  const auto code = [&](std::size_t plane) { return static_cast<double>(planes[plane]); };
+  const Index column = sky.width - sky.width / 2;
+  const Index row = sky.height / 2 + 1;
+  const double ra = source.ra - 360 * std::floor(source.ra / 360);
+  io::set_axis(header, 1,
+               {"RA---SIN", "deg", ra, -sky.pixel_l / radians_a_degree, static_cast<double>(column)});
+  io::set_axis(header, 2,
+               {"DEC--SIN", "deg", source.dec, sky.pixel_m / radians_a_degree, static_cast<double>(row)});
   const double bandwidth = info.highest_frequency - info.lowest_frequency;
-  set_axis(3, "FREQ", "Hz", 1, info.lowest_frequency + bandwidth / 2, bandwidth > 0 ? bandwidth : 1);
-  set_axis(4, "STOKES", nullptr, 1, code(0), planes.size() > 1 ? code(1) - code(0) : 1);
+  io::set_axis(header, 3,
+               {"FREQ", "Hz", info.lowest_frequency + bandwidth / 2, bandwidth > 0 ? bandwidth : 1});
+  io::set_axis(header, 4, {"STOKES", "", code(0), planes.size() > 1 ? code(1) - code(0) : 1});
   header.set_number("LONPOLE", 180);  // The default differs at the north pole.
 
   std::string frame = upper_case(original.text("RADESYS").value_or(""));

@@ -1,4 +1,5 @@
 #include "axis_cards.hpp"
+#include "clkit/io/linear_axes.hpp"
 #include "clkit/signal/propagation.hpp"
 #include "commands.hpp"
 #include "number_list.hpp"
@@ -183,8 +184,8 @@ class PropagateCommand final : public StepCommand {
   [[nodiscard]] SideOutput history_of(const ArrayInfo& input) const {
     SideOutput history{history_path_, provenance(input.header), false, input.shape};
     history.shape.insert(history.shape.end() - 1, steps_);
-    describe_axis(history.header, 1, "T", 0, settings_.dt);
-    if (settings_.dz != 0) describe_axis(history.header, 2, "Z", settings_.dz, settings_.dz);
+    io::set_axis(history.header, 1, {"T", "", 0, settings_.dt});
+    if (settings_.dz != 0) io::set_axis(history.header, 2, {"Z", "", settings_.dz, settings_.dz});
     return history;
   }
 

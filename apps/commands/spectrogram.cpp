@@ -4,6 +4,7 @@
 #include <map>
 
 #include "axis_cards.hpp"
+#include "clkit/io/linear_axes.hpp"
 #include "commands.hpp"
 #include "fourier_step.hpp"
 #include "number_list.hpp"
@@ -20,8 +21,7 @@ struct Scale {
   double step;
 
   void write(io::Header& header, int n, const char* type, const char* fits_unit) const {
-    describe_axis(header, n, type, first, step);
-    header.set_text(fmt::format("CUNIT{}", n), fits_unit);
+    io::set_axis(header, n, {type, fits_unit, first, step});
   }
 
   void tell(Report& report, const char* items) const {

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "clkit/error.hpp"
+#include "clkit/io/linear_axes.hpp"
 #include "decode.hpp"
 #include "formats.hpp"
 
@@ -105,12 +106,7 @@ FileInfo describe(const std::string& path, const SF_INFO& facts, Format format) 
     info.shape.push_back(facts.channels);
     info.header.set_text("CTYPE1", "CHANNEL");
   }
-  const auto key = [&](const char* stem) { return stem + std::to_string(info.shape.size()); };
-  info.header.set_text(key("CTYPE"), "TIME");
-  info.header.set_text(key("CUNIT"), "s");
-  info.header.set_number(key("CRPIX"), 1);
-  info.header.set_number(key("CRVAL"), 0);
-  info.header.set_number(key("CDELT"), 1.0 / facts.samplerate);
+  set_axis(info.header, static_cast<int>(info.shape.size()), {"TIME", "s", 0, 1.0 / facts.samplerate});
   info.format = format;
   info.layout =
       fmt::format("{} Hz, {} channel{}", facts.samplerate, facts.channels, facts.channels > 1 ? "s" : "");

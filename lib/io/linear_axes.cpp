@@ -79,4 +79,13 @@ std::vector<LinearAxis> linear_axes(const Header& header, int rank) {
   return axes;
 }
 
+void set_axis(Header& header, int number, const AxisCards& axis) {
+  const auto key = [number](const char* stem) { return stem + std::to_string(number); };
+  header.set_text(key("CTYPE"), axis.type);
+  header.set_number(key("CRPIX"), axis.pixel);
+  header.set_number(key("CRVAL"), axis.value);
+  header.set_number(key("CDELT"), axis.step);
+  if (!axis.unit.empty()) header.set_text(key("CUNIT"), axis.unit);
+}
+
 }  // namespace clkit::io

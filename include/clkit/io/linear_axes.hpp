@@ -21,4 +21,16 @@ struct LinearAxis {
 /// algorithm, are left out. Throws if a card that is needed holds no number.
 std::vector<LinearAxis> linear_axes(const Header& header, int rank);
 
+/// The cards of an axis that depends on no other.
+struct AxisCards {
+  std::string type;
+  std::string unit;  ///< Empty for none.
+  double value;      ///< At `pixel`.
+  double step;
+  double pixel = 1;
+};
+
+/// `number` counts as FITS does.
+void set_axis(Header& header, int number, const AxisCards& axis);
+
 }  // namespace clkit::io
