@@ -31,11 +31,16 @@ TOLERANCE, MAX_ITERATIONS = 1e-5, 4
 
 
 class Frames(Workload):
-    def __init__(self, nfft: int, shape: Shape) -> None:
+    def __init__(self, nfft: int, is_dense: bool, shape: Shape) -> None:
         self.nfft, self.hop = nfft, nfft - nfft // 2
         self.window = np.hanning(nfft).astype(REAL)
         frames = (shape[-1] - nfft) // self.hop + 1
-        super().__init__("spectrogram", noise(shape), (*shape[:-1], nfft // 2 + 1, frames), {"nfft": nfft})
+        super().__init__(
+            "spectrogram",
+            noise(shape),
+            (*shape[:-1], nfft // 2 + 1, frames),
+            {"nfft": nfft, "is_dense": is_dense},
+        )
 
     def amplitudes(self, signal: Array) -> Array:
         """Left transposed in memory, as the peers leave theirs."""
@@ -167,25 +172,24 @@ def with_a_frame(nfft: int, shape: Shape) -> Shape:
     return *shape[:-1], max(shape[-1], nfft)
 
 
-def spectrogram_case(nfft: int, gpu: Contest, neighbours: tuple[Shape, ...] = ()) -> Case:
+def spectrogram_case(nfft: int, neighbours: tuple[Shape, ...] = (), is_dense: bool = False) -> Case:
     return Case(
-        f"Spectrogram, frames of {nfft}",
-        partial(Frames, nfft),
+        f"Spectrogram, frames of {nfft}{', unpadded rows' if is_dense else ''}",
+        partial(Frames, nfft, is_dense),
         (1 << 26,),
-        gpu,
+        Contest({"torch.stft": torch_stft}, Goal(4), Goal(7)),
         Contest({"SciPy": scipy_frames}),
         neighbours,
-        is_surveyed=nfft in (1000, 1024),
+        is_surveyed=nfft in (1000, 1024) and not is_dense,
         takes_planes=True,
         nearest_legal=partial(with_a_frame, nfft),
     )
 
 
 CASES = (
-    spectrogram_case(
-        1024, Contest({"torch.stft": torch_stft}, Goal(4), Goal(7)), ((60_000_001,), (1 << 26 | 512,))
-    ),
-    *(spectrogram_case(nfft, Contest({"torch.stft": torch_stft})) for nfft in (256, 1000, 4096)),
+    spectrogram_case(1024, ((60_000_001,), (70_000_000,))),
+    spectrogram_case(1024, is_dense=True),
+    *map(spectrogram_case, (256, 1000, 4096)),
     *with_stand_in(
         Case(
             "Split-step",

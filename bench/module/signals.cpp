@@ -6,7 +6,10 @@ namespace clkit::bench {
 namespace {
 
 void plan_spectrogram(Job& job, const Settings& settings) {
-  plan_out_of_place<Spectrogram<Real>>(job, SpectrogramOptions{.nfft = settings.values.at("nfft")});
+  auto plan = std::make_shared<Spectrogram<Real>>(job.queue, job.shape(),
+                                                  SpectrogramOptions{.nfft = settings.values.at("nfft")});
+  if (!settings.values.at("is_dense")) job.output = plan->allocate_output(job.queue.context());
+  job.enqueue = [&job, plan](const View<Real>& input) { (*plan)(job.queue, input, job.output); };
 }
 
 void plan_propagation(Job& job, const Settings& settings) {

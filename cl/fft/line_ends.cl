@@ -6,6 +6,11 @@
 #include "fft/load.cl"
 #include "fft/store.cl"
 
+// A pass that stores a half spectrum's real parts never records, and is faster without the branch.
+INLINE bool runs_hooks(const fft_pass* pass) {
+  return (DEST_IS_HALF && DEST_FORMAT == REAL_PART) || pass->job->run != RUN_RECORD;
+}
+
 // A work-item's slot, in the buffer and on one side.
 typedef struct {
   local clane* buffer;
@@ -34,7 +39,7 @@ INLINE void take_values(const fft_pass* pass, const slot_end* end, clane* values
 #endif
   if (SOURCE_SCREENED) screen_gaps(pass, values, count);
 #if HAS_SOURCE_HOOK
-  if (pass->job->run != RUN_RECORD) source_hook(pass, end->lines, end->line, values, count, first, step);
+  if (runs_hooks(pass)) source_hook(pass, end->lines, end->line, values, count, first, step);
 #endif
   apply_factors(pass->source_factors, SOURCE_FACTORS, end->lines, values, count, first * SOURCE_STEP,
                 step * SOURCE_STEP);
@@ -48,7 +53,7 @@ INLINE void give_values(const fft_pass* pass, const slot_end* end, clane* values
   apply_factors(pass->dest_factors, DEST_FACTORS, end->lines, values, count, first * DEST_STEP,
                 step * DEST_STEP);
 #if HAS_DEST_HOOK
-  if (pass->job->run != RUN_RECORD) dest_hook(pass, end->lines, end->line, values, count, first, step);
+  if (runs_hooks(pass)) dest_hook(pass, end->lines, end->line, values, count, first, step);
 #endif
 #if BUFFERED
   UNROLLED (i, count) end->buffer[place + i * place_step] = values[i];

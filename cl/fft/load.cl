@@ -4,13 +4,18 @@
 #include "fft/job.cl"
 
 INLINE cursor open_source(const fft_pass* pass, int line) {
-  return open_line(pass, &pass->job->source, line, SOURCE_STEP, SOURCE_TWINS == LINES);
+  cursor at = open_line(pass, &pass->job->source, line, SOURCE_STEP, SOURCE_TWINS == LINES);
+#if SOURCE_IS_WHOLE
+  at.first = 0;
+  at.count = LENGTH * SOURCE_SAMPLES;
+#endif
+  return at;
 }
 
 INLINE source_element read_sample(const fft_pass* pass, const cursor* line, int n) {
   const fft_side* side = &pass->job->source;
   long sample = n;
-  bool exists = has_sample(line, n);
+  bool exists = SOURCE_IS_WHOLE || has_sample(line, n);
   if (SOURCE_WRAPS && !exists) {
     sample += n < line->first ? side->period : -side->period;
     exists = (ulong)(line->origin + sample) < (ulong)side->extent;
@@ -56,7 +61,7 @@ INLINE void read_plain(const fft_pass* pass, const cursor* line, clane* values, 
   const long stride = plain_stride(&pass->job->source, SOURCE_ACROSS, SOURCE_TWINS);
   global const source_element* at =
       pass->source + line->address + SPACED(first * SOURCE_SAMPLES, stride, SOURCE_TWINS == SAMPLES);
-#define IF_PRESENT(n, sample) (SOURCE_WRAPS || has_sample(line, n) ? (sample) : 0)
+#define IF_PRESENT(n, sample) (SOURCE_WRAPS || SOURCE_IS_WHOLE || has_sample(line, n) ? (sample) : 0)
   UNROLLED (i, count) {
     const int n = (first + i * step) * SOURCE_SAMPLES;
 #if SOURCE_FORMAT == PAIRS && SOURCE_ACROSS

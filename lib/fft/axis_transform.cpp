@@ -150,10 +150,10 @@ void AxisTransform::plan_steps(Queue& queue) {
     pass.forward = is_chirped_ ? step <= lowest : !spec_.inverse;
     pass.inverse = is_chirped_ ? step >= lowest : spec_.inverse;
     if (is_paired_) make_real(pass, length_);
-    if (spec_.gives_real_columns && step == count - 1) {
+    pass.reads_whole_lines = is_paired_ && spec_.has_whole_lines && queue.device().vector_bytes == 0;
+    if (spec_.gives_reals && step == count - 1)
       pass.dest.format = is_paired_ ? Format::real_half : Format::real_part;
-      pass.dest.across = true;
-    }
+    if (spec_.gives_columns && step == count - 1) pass.dest.across = true;
 
     const RawView source_factors = step == 0 ? chirps : step > lowest ? twiddles[digit] : RawView{};
     const RawView dest_factors = step == count - 1 ? chirps : step < lowest ? twiddles[digit] : RawView{};
@@ -178,7 +178,7 @@ Lines AxisTransform::lines_for(const Lines& whole, int digit, bool in_output_ord
   // input, else that of the output.
   if (inner_ > 1) return lines.moved(-count - 1, -2);
   if (digit < count - 1) return lines;
-  return lines.moved(spec_.gives_real_columns && !is_chirped_ ? -count - 1 : -count, -2);
+  return lines.moved(spec_.gives_columns && !is_chirped_ ? -count - 1 : -count, -2);
 }
 
 Lines AxisTransform::scratch_lines(const RawView& scratch, int digit, const Shape& used) const {

@@ -16,9 +16,10 @@ struct AxisSpec {
   bool inverse = false;
   double scale = 1;
   Hooks hooks = {};
-  /// For a real forward transform along the last axis: only the bins' real parts are stored, and the output
-  /// is contiguous along the axis before the last.
-  bool gives_real_columns = false;
+  // For a real forward transform along the last axis.
+  bool gives_reals = false;      ///< Only the bins' real parts are stored.
+  bool gives_columns = false;    ///< The output is contiguous along the axis before the last.
+  bool has_whole_lines = false;  ///< A promise that the input needs no padding, which saves checks.
 };
 
 /// Sets a pass's length and formats for real lines of `length` samples: forward to bins

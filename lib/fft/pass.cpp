@@ -146,6 +146,7 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                     Defines{{"FORWARD", spec_.forward},
                             {"INVERSE", spec_.inverse},
                             {"SOURCE_WRAPS", spec_.wraps},
+                            {"SOURCE_IS_WHOLE", spec_.reads_whole_lines},
                             {"SOURCE_SCREENED", spec_.screens_gaps},
                             {"DEST_REWEIGHTS", spec_.reweights},
                             {"DEST_SCALED", spec_.scales},

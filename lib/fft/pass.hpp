@@ -45,6 +45,7 @@ struct PassSpec {
   PassSide source = {};
   PassSide dest = {};
   bool wraps = false;
+  bool reads_whole_lines = false;  ///< A promise that every sample of the source exists.
   bool screens_gaps = false;
   bool reweights = false;
   bool scales = false;  ///< On storing. The middle hook always does.

@@ -57,8 +57,10 @@ struct DigitSearch {
                                            .inverse = passes == 1});
     if (!shape) return INFINITY;
     const double idling = static_cast<double>(round_up(lines, shape->lines())) / static_cast<double>(lines);
+    // Lines that take few work-items each make a GPU read memory in short runs.
+    const bool is_scattered = !across && device.vector_bytes == 0 && shape->line_threads < 8;
     // Short lines make for more work-groups, and tell otherwise equal splits apart.
-    return passes * shape->cost * idling * (1 + static_cast<double>(digit) / 4096);
+    return passes * shape->cost * idling * (is_scattered ? 2 : 1) * (1 + static_cast<double>(digit) / 4096);
   }
 
   void offer(Shape digits, double cost_a_value) {

@@ -6,11 +6,14 @@
 #include <numeric>
 
 #include "fft/axis_transform.hpp"
+#include "fft/tables.hpp"
 #include "ops/instantiate.hpp"
 #include "runtime/fail.hpp"
 
 namespace clkit {
 namespace {
+
+constexpr Index sector_bytes = 32;  // A GPU's smallest access to memory.
 
 /// `x` runs from -1 to 1 across the frame.
 double taper_at(Taper taper, double x) {
@@ -41,7 +44,51 @@ std::vector<double> scaled_window(const SpectrogramOptions& options) {
   return window;
 }
 
-AxisSpec transform_spec(const Shape& output_shape, const SpectrogramOptions& options, bool is_double) {
+/// On a GPU, the frames of a work-group should fill a sector in each row. If they do not,
+/// a transposition of its own is faster.
+bool holds_enough_frames(const Device& device, Index length, bool is_double) {
+  const bool is_chirped = !has_factors_up_to(largest_prime_radix(device, is_double), length);
+  const Index values = is_chirped ? 2 * length : length % 2 == 0 ? length / 2 : length;
+  const Index padded_values = values + 48;
+  return device.vector_bytes > 0 || 2 * sector_bytes * padded_values <= device.local_memory_bytes;
+}
+
+/// See cl/signal/transpose.cl.
+class Transposition {
+ public:
+  Transposition(const Context& context, const Shape& columns, bool is_double)
+      : rows_(RawView::allocate(context, Layout::row_major(columns).moved(-1, -2).shape,
+                                real_bytes(is_double))),
+        tile_frames_(512 / real_bytes(is_double)),
+        kernel_(context, 256, [&](int) {
+          return KernelSpec{embedded("signal/transpose.cl"), "transpose_levels",
+                            lane_defines(context.device(), is_double, 1) +
+                                Defines{{"TILE_BINS", tile_bins}, {"TILE_FRAMES", tile_frames_}},
+                            "spectrogram transposition"};
+        }) {}
+
+  [[nodiscard]] const RawView& rows() const { return rows_; }
+
+  void operator()(Queue& queue, const RawView& columns) {
+    for_each_slab({rows_.layout, columns.layout}, 2, 3, [&](const std::vector<Layout>& slabs) {
+      const Shape& shape = slabs[0].shape;
+      kernel_.push(rows_.with(slabs[0]));
+      kernel_.push(columns.with(slabs[1]));
+      const Index tiles = ceil_div(shape[1], tile_frames_) * ceil_div(shape[2], tile_bins);
+      kernel_.launch(queue, {{tiles * kernel_.group_size(), shape[0]}});
+    });
+  }
+
+ private:
+  static constexpr Index tile_bins = 32;
+
+  RawView rows_;
+  Index tile_frames_;
+  RawKernel kernel_;
+};
+
+AxisSpec transform_spec(const Shape& output_shape, const SpectrogramOptions& options, bool is_double,
+                        bool gives_columns) {
   Shape frames(output_shape.begin(), output_shape.end() - 2);
   frames.insert(frames.end(), {output_shape.back(), options.length()});
   return {.label = "spectrogram",
@@ -52,7 +99,9 @@ AxisSpec transform_spec(const Shape& output_shape, const SpectrogramOptions& opt
           .hooks = {.source = "signal/window.cl",
                     .dest = "signal/spectral_level.cl",
                     .defines = {{"LEVEL", static_cast<Index>(options.scale)}}},
-          .gives_real_columns = true};
+          .gives_reals = true,
+          .gives_columns = gives_columns,
+          .has_whole_lines = options.nfft == options.length()};
 }
 
 }  // namespace
@@ -97,6 +146,7 @@ struct Spectrogram<T>::Plan {
   Index nfft;
   Index hop;
   AxisTransform transform;
+  std::optional<Transposition> transposition = {};
   RawView scratch = {};
   Array<T> window = {};
   Gate gate = {};
@@ -111,7 +161,8 @@ struct Spectrogram<T>::Plan {
     layout.strides.push_back(layout.strides.back());
     layout.strides.end()[-2] *= hop;
     PassLaunches launches;
-    transform.plan(frames, output.with(output.layout.moved(-1, -2)), scratch, gate, launches);
+    transform.plan(frames, transposition ? transposition->rows() : output.with(output.layout.moved(-1, -2)),
+                   scratch, gate, launches);
     return launches;
   }
 };
@@ -121,8 +172,10 @@ Spectrogram<T>::Spectrogram(Queue& queue, const Shape& shape, const SpectrogramO
   constexpr bool is_double = std::is_same_v<T, double>;
   const Shape output = options.output_shape(shape);
   const std::vector<double> window = scaled_window(options);
+  const bool is_one_pass = holds_enough_frames(queue.device(), options.length(), is_double);
   plan_.reset(new Plan{shape, output, options.nfft, options.hop(),
-                       AxisTransform{queue, transform_spec(output, options, is_double)}});
+                       AxisTransform{queue, transform_spec(output, options, is_double, is_one_pass)}});
+  if (!is_one_pass) plan_->transposition.emplace(queue.context(), output, is_double);
   if (const Shape& needed = plan_->transform.scratch_shape(); !needed.empty())
     plan_->scratch = RawView::allocate(queue.context(), needed, 2 * sizeof(T));
   plan_->transform.prepare(queue, plan_->scratch);
@@ -140,12 +193,20 @@ const Shape& Spectrogram<T>::output_shape() const {
 }
 
 template <class T>
+View<T> Spectrogram<T>::allocate_output(const Context& context) const {
+  Shape padded = output_shape();
+  padded.back() = round_up(padded.back(), sector_bytes / Index{sizeof(T)});
+  return Array<T>{context, padded}.sliced(-1, 0, output_shape().back());
+}
+
+template <class T>
 void Spectrogram<T>::operator()(Queue& queue, const View<const T>& signals, const View<T>& output) {
   require_shape("spectrogram: the input", signals.raw(), plan_->input_shape);
   require_shape("spectrogram: the output", output.raw(), plan_->output_shape);
   require_separate("spectrogram", signals.raw(), output.raw());
   plan_->schedule(queue, signals.raw(), output.raw(), plan_->gate, 0,
                   [&] { return plan_->plan(signals.raw(), output.raw()); });
+  if (plan_->transposition) (*plan_->transposition)(queue, output.raw());
 }
 
 CLKIT_INSTANTIATE_PLAN(Spectrogram);

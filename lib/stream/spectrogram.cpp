@@ -134,6 +134,8 @@ Usage spectrogram(Queue& queue, const SpectrogramOptions& settings, int axis, co
   std::vector<Route> routes;
   for (Index frames = std::max<Index>(most_frames, 1); frames > 0; frames /= 2) {
     stretches.frames = ceil_div(shape.back(), ceil_div(shape.back(), frames));
+    // See Spectrogram::allocate_output().
+    if (frames >= 64) stretches.frames = std::min(round_up(stretches.frames, Index{8}), shape.back());
     routes.emplace_back([&, stretches](const MakeScratch&) {
       return Passes{stretches.pass(signals, output, options.is_double)};
     });

@@ -76,11 +76,24 @@ TEST_CASE("a spectrogram is its definition, for any frame, overlap, batch and la
   check<float>(queue, {2, 3, 500}, {.nfft = 64, .weights = test::noise<double>(64, 2)});
 }
 
+TEST_CASE("an allocated output has aligned rows and the same values") {
+  Queue queue{Context{test::native_device()}};
+  const auto signals = test::noise<float>(2 * 999, 5);
+  Spectrogram<float> plan{queue, {2, 999}, {.nfft = 64}};
+  const View<float> output = plan.allocate_output(queue.context());
+  plan(queue, queue.upload(signals, {2, 999}), output);
+  CHECK(output.layout().strides == std::vector<Index>{33 * 32, 32, 1});
+  CHECK(queue.download(output) == levels_of(queue, signals, {2, 999}, {.nfft = 64}));
+}
+
 TEST_CASE("odd and prime lengths have no Nyquist bin to leave undoubled") {
   Queue queue{Context{test::native_device()}};
   check<float>(queue, {2, 900}, {.nfft = 15, .scale = SpectrogramScale::db, .sample_rate = 3});
-  Queue gpu{Context{test::modest_gpu()}};
-  check<float>(gpu, {1500}, {.nfft = 50, .pad_to = 53, .scale = SpectrogramScale::psd});
+  Device small = test::modest_gpu();
+  small.local_memory_bytes = 8 << 10;  // So that the transposition is a kernel of its own.
+  Queue gpu{Context{small}};
+  check<float>(gpu, {2, 4000}, {.nfft = 50, .pad_to = 67, .scale = SpectrogramScale::psd},
+               test::Spacing::shuffled);
 }
 
 TEST_CASE("frames too long for local memory take several passes") {

@@ -50,6 +50,9 @@ class Spectrogram {
   ~Spectrogram();
 
   [[nodiscard]] const Shape& output_shape() const;
+  /// An output whose rows start at multiples of 32 bytes. A GPU can take almost twice as long over other
+  /// rows.
+  [[nodiscard]] View<T> allocate_output(const Context& context) const;
 
   /// `signals` and `output` must not overlap.
   void operator()(Queue& queue, const View<const T>& signals, const View<T>& output);
