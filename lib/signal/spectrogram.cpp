@@ -195,7 +195,9 @@ const Shape& Spectrogram<T>::output_shape() const {
 template <class T>
 View<T> Spectrogram<T>::allocate_output(const Context& context) const {
   Shape padded = output_shape();
-  padded.back() = round_up(padded.back(), sector_bytes / Index{sizeof(T)});
+  // An odd number of cache lines, or a column's values would all fall on the same sets of a CPU's cache.
+  constexpr Index line = 2 * sector_bytes / Index{sizeof(T)};
+  padded.back() = (ceil_div(padded.back(), line) | 1) * line;
   return Array<T>{context, padded}.sliced(-1, 0, output_shape().back());
 }
 

@@ -82,7 +82,7 @@ TEST_CASE("an allocated output has aligned rows and the same values") {
   Spectrogram<float> plan{queue, {2, 999}, {.nfft = 64}};
   const View<float> output = plan.allocate_output(queue.context());
   plan(queue, queue.upload(signals, {2, 999}), output);
-  CHECK(output.layout().strides == std::vector<Index>{33 * 32, 32, 1});
+  CHECK(output.layout().strides == std::vector<Index>{33 * 48, 48, 1});
   CHECK(queue.download(output) == levels_of(queue, signals, {2, 999}, {.nfft = 64}));
 }
 
@@ -106,7 +106,7 @@ TEST_CASE("frames too long for local memory take several passes") {
 // Slow, because each length compiles kernels of its own: `test_signal [sweep]`.
 TEST_CASE("every kind of length, in both shapes", "[.sweep]") {
   Queue queue{Context{GENERATE(from_range(test::both_shapes()))}};
-  for (const Index nfft : {1, 2, 53, 1000, 1024, 4096, 8191, 1 << 18})
+  for (const Index nfft : {1, 4, 53, 1000, 1024, 4096, 8191, 1 << 18})
     check<float>(queue, {2, (nfft > 4096 ? 2 : 20) * nfft}, {.nfft = nfft, .scale = SpectrogramScale::psd});
 }
 
