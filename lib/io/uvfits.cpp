@@ -10,41 +10,14 @@
 #include <set>
 
 #include "clkit/error.hpp"
-#include "decode.hpp"
 #include "formats.hpp"
 #include "text.hpp"
-#include "uvfits_layout.hpp"
+#include "uvfits_rows.hpp"
 
 namespace clkit::io {
 namespace {
 
 using P = Polarisation;
-
-/// With two kinds of feed, two correlations are a + factor * b and a - factor * b.
-struct Pair {
-  P plus, minus, a, b;
-  std::complex<double> factor;
-};
-constexpr Pair pairs[] = {{P::rr, P::ll, P::i, P::v, 1},
-                          {P::rl, P::lr, P::q, P::u, {0, 1}},
-                          {P::xx, P::yy, P::i, P::q, 1},
-                          {P::xy, P::yx, P::u, P::v, {0, 1}}};
-
-/// How much of `part` is in a correlation.
-std::complex<double> share_of(P part, P correlation) {
-  for (const Pair& pair : pairs) {
-    if (correlation != pair.plus && correlation != pair.minus) continue;
-    if (part == pair.a) return 1;
-    if (part == pair.b) return correlation == pair.plus ? pair.factor : -pair.factor;
-  }
-  return part == correlation ? 1 : 0;
-}
-
-/// pyuvdata marks the files in which I is the sum of the parallel hands, and not their mean.
-double gain_to_mean(const UvLayout& layout) {
-  const bool holds_feeds = static_cast<int>(layout.info.correlations.front()) < 0;
-  return holds_feeds && lower_case(layout.info.file.header.text("POLCONV").value_or("")) == "sum" ? 2 : 1;
-}
 
 /// A polarisation is (first + sign * second) / 2, perhaps divided by i. The two may be one correlation.
 struct Recipe {
@@ -61,7 +34,7 @@ Recipe recipe_for(const UvLayout& layout, P wanted) {
     return (std::ranges::find(held, code) - held.begin()) * layout.correlation_stride;
   };
   if (has(wanted)) return {at(wanted), at(wanted)};
-  for (const Pair& pair : pairs) {
+  for (const CorrelationPair& pair : correlation_pairs) {
     if (!has(pair.plus) || !has(pair.minus)) continue;
     if (wanted == pair.a) return {at(pair.plus), at(pair.minus)};
     if (wanted == pair.b) return {at(pair.plus), at(pair.minus), -1, pair.factor.imag() != 0};
@@ -72,67 +45,6 @@ Recipe recipe_for(const UvLayout& layout, P wanted) {
   std::string names;
   for (const P code : held) names += fmt::format(" {}", to_string(code));
   throw Error(fmt::format("its correlations,{}, do not give {}", names, to_string(wanted)));
-}
-
-template <class Work>
-auto naming_errors(const std::string& path, Work work) try {
-  return work();
-} catch (const Error& error) {
-  throw Error(fmt::format("{}: {}", path, error.what()));
-}
-
-bool is_wide(const UvLayout& layout) {
-  const StoredType& type = layout.info.file.type;
-  return type.bytes == 8 || (type.bytes == 4 && type.is_integer());
-}
-
-/// Calls `use(first, rows)` on runs of rows that stay in the cache; `first` counts from `first_row`. They are
-/// floats or doubles, whichever holds the file's numbers, with the data scaled and the parameters not.
-template <class Use>
-void for_each_run(const UvLayout& layout, Index first_row, Index count, Use use) {
-  if (first_row < 0 || count > layout.info.rows - first_row) throw Error("rows were asked for that it lacks");
-  const StoredType& type = layout.info.file.type;
-  const StoredType unscaled{type.kind, type.bytes, type.big_endian};
-  const bool is_scaled = type.scale != 1 || type.zero != 0 || type.blank;
-  const Index row_bytes = layout.row_length * type.bytes;
-  const Index run = std::min(count, std::max<Index>(1, staging_bytes / 2 / row_bytes));
-  const auto as = [&]<class Real>(Real) {
-    std::vector<std::byte> stored(run * row_bytes);
-    std::vector<Real> numbers(run * layout.row_length);
-    for (Index done = 0; done < count; done += run) {
-      const std::span rows(numbers.data(), std::min(run, count - done) * layout.row_length);
-      layout.file.read(layout.data_start + (first_row + done) * row_bytes,
-                       {stored.data(), rows.size() * type.bytes});
-      decode(unscaled, stored.data(), std::ssize(rows), rows.data());
-      for (Index start = layout.parameter_count; is_scaled && start < std::ssize(rows);
-           start += layout.row_length)
-        decode(type, &stored[start * type.bytes], layout.row_length - layout.parameter_count, &rows[start]);
-      use(done, rows);
-    }
-  };
-  is_wide(layout) ? as(double{}) : as(float{});
-}
-
-/// Calls `use(number, row)`.
-template <class Use>
-void for_each_row(const UvLayout& layout, Index first_row, Index count, Use use) {
-  for_each_run(layout, first_row, count, [&](Index number, auto rows) {
-    for (Index start = 0; start < std::ssize(rows); start += layout.row_length) use(number++, &rows[start]);
-  });
-}
-
-/// How many rows fill `size` numbers.
-Index rows_in(const UvLayout& layout, std::size_t size, std::size_t per_sample) {
-  if (!layout.chosen) throw Error("no source has been chosen");
-  const std::size_t per_row = per_sample * layout.sample_positions.size();
-  if (per_row == 0 || size % per_row != 0) throw Error("only whole rows can be read or written");
-  return static_cast<Index>(size / per_row);
-}
-
-template <class Real>
-bool is_chosen(const UvLayout& layout, const Real* row) {
-  return layout.source_numbers.empty() ||
-         std::round(layout.source.of(row)) == layout.source_numbers[*layout.chosen];
 }
 
 template <class Real>
@@ -237,8 +149,6 @@ std::size_t find_source(const UvLayout& layout, const std::string& name) {
                           source_names(layout, matches)));
 }
 
-Index copy_row_bytes(const UvLayout& layout) { return layout.row_length * (is_wide(layout) ? 8 : 4); }
-
 }  // namespace
 
 Polarisation polarisation_of(double coordinate) {
@@ -332,73 +242,8 @@ void Uvfits::read(Index first_row, std::span<const Polarisation> wanted, std::sp
   });
 }
 
-UvfitsCopy::UvfitsCopy(const Uvfits& original, OutputFile& file, const std::string& history)
-    : layout_(original.layout_.get()), file_(&file) {
-  Header header = original.info().file.header;
-  header.set_integer("BITPIX", is_wide(*layout_) ? -64 : -32);
-  for (const char* keyword : {"BLANK", "CHECKSUM", "DATASUM", "DATAMIN", "DATAMAX"}) header.erase(keyword);
-  if (header.contains("BSCALE")) header.set_number("BSCALE", 1);
-  if (header.contains("BZERO")) header.set_number("BZERO", 0);
-  header.add_history(history);
-  const std::string cards = fits_header_blocks(header);
-  data_start_ = std::ssize(cards);
-  const auto write_at = [&](Index position, const std::string& bytes) {
-    file.write_at(position, std::as_bytes(std::span(bytes)));
-    return position + std::ssize(bytes);
-  };
-  write_at(0, cards);
-  Index end = data_start_ + original.info().rows * copy_row_bytes(*layout_);
-  end = write_at(end, std::string(round_up(end, fits_block_bytes) - end, '\0'));
-  for (Index at = layout_->tables_start; at < layout_->file.size(); at += staging_bytes)
-    end = write_at(
-        end, naming_errors(original.info().file.path, [&] { return layout_->file.text(at, staging_bytes); }));
-}
-
-template <class T>
-void UvfitsCopy::write(Index first_row, std::span<const Polarisation> given,
-                       std::span<const std::complex<T>> model, bool subtracts) {
-  const UvLayout& layout = *layout_;
-  struct Term {
-    Index position;
-    std::vector<std::complex<double>> shares;
-  };
-  std::vector<Term> terms;
-  for (const P correlation : layout.info.correlations) {
-    terms.push_back({std::ssize(terms) * layout.correlation_stride, {}});
-    for (const P part : given)
-      terms.back().shares.push_back(share_of(part, correlation) * (subtracts ? -1.0 : 1.0) /
-                                    gain_to_mean(layout));
-  }
-  const auto replace = [&]<class Real>(Real* row, const std::complex<T>* parts) {
-    for (const Index position : layout.sample_positions) {
-      for (const Term& term : terms) {
-        Real* const value = row + position + term.position;
-        std::complex<double> sum = subtracts ? std::complex<double>(value[0], value[layout.part_stride]) : 0;
-        for (std::size_t n = 0; n < given.size(); ++n) sum += term.shares[n] * std::complex<double>(parts[n]);
-        value[0] = static_cast<Real>(sum.real());
-        value[layout.part_stride] = static_cast<Real>(sum.imag());
-      }
-      parts += given.size();
-    }
-  };
-  const Index count = rows_in(layout, model.size(), given.size());
-  for_each_run(layout, first_row, count, [&]<class Real>(Index first, std::span<Real> rows) {
-    for (Index n = 0; n * layout.row_length < std::ssize(rows); ++n) {
-      Real* const row = &rows[n * layout.row_length];
-      if (is_chosen(layout, row))
-        replace(row, &model[(first + n) * layout.info.samples_per_row * given.size()]);
-    }
-    for (Real& number : rows)
-      number = load<Real, !host_is_big_endian>(reinterpret_cast<const std::byte*>(&number));
-    file_->write_at(data_start_ + (first_row + first) * copy_row_bytes(layout), std::as_bytes(rows));
-  });
-}
-
 template void Uvfits::read(Index, std::span<const P>, std::span<double>, std::span<std::complex<float>>,
                            std::span<float>) const;
 template void Uvfits::read(Index, std::span<const P>, std::span<double>, std::span<std::complex<double>>,
                            std::span<double>) const;
-template void UvfitsCopy::write(Index, std::span<const P>, std::span<const std::complex<float>>, bool);
-template void UvfitsCopy::write(Index, std::span<const P>, std::span<const std::complex<double>>, bool);
-
 }  // namespace clkit::io
