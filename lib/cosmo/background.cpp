@@ -63,7 +63,7 @@ Index side_of(const Shape& shape) {
 }
 
 Index coarsening(Index fine, Index coarse) {
-  if (fine % coarse != 0)
+  if (coarse < 1 || fine % coarse != 0)
     fail("a coarse grid's side must divide the fine one's, {}, and {} does not", fine, coarse);
   return fine / coarse;
 }

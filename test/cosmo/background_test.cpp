@@ -103,3 +103,8 @@ TEST_CASE("radii fall by their ratio and end at the last") {
   CHECK_THROWS_WITH(radii(1000, 10, {}), mentions("is below the smallest"));
   CHECK_THROWS_WITH(radii(100, 1000, {.smallest_radius = 0.3}), mentions("does not outweigh"));
 }
+
+TEST_CASE("a coarse grid divides the fine one") {
+  CHECK(coarsening(12, 4) == 3);
+  for (const Index coarse : {5, 0, -4}) CHECK_THROWS_WITH(coarsening(12, coarse), mentions("must divide"));
+}
