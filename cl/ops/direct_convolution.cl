@@ -31,6 +31,7 @@ typedef struct {
   long top;
   long left;
   int is_periodic;
+  int width;  // The tile's columns that some stored output needs.
 } window;
 
 // Where `index` lies on an axis, or -1 if outside. Only outputs that are not stored wrap more than once.
@@ -50,7 +51,36 @@ INLINE bool is_plain(const window* from, int x) {
 // Turns whose loads are all under way before the first is needed.
 #define BATCH (LANES == 1 ? (PITCH + TURN_WIDTH - 1) / TURN_WIDTH : 1)
 
+// For vectors, which one work-item loads: only the few columns beyond an edge are taken one by one.
+INLINE void load_edge_tile(local real* tile, const window* from) {
+  const ck_layout in_layout = *from->in_layout;
+  const int begin = clamp(-from->left, 0L, (long)from->width);
+  const int inside = clamp(CK_WIDTH(in) - from->left, (long)begin, (long)from->width);
+  const int end = inside - begin >= LANES && CK_X_STRIDE(in) == 1 ? inside : begin;
+  ROLLED
+  for (int y = 0; y < TILE_HEIGHT; ++y, tile += PITCH) {
+    const long row = locate(from->top + y, CK_HEIGHT(in), from->is_periodic);
+    // The last lane's spare slots read on, and must not meet denormals.
+    for (int x = row < 0 ? 0 : from->width / LANES * LANES; x < PITCH && x < from->width + LANES; x += LANES)
+      STORE_LANE((lane)0, tile + x);
+    if (row < 0) continue;
+    global const real* values = from->image + row * CK_Y_STRIDE(in);
+    for (int x = begin; x < end; x += LANES) {
+      const int at = x + LANES < end ? x : end - LANES;
+      STORE_LANE(LOAD_LANE(values + from->left + at), tile + at);
+    }
+    for (int x = begin == 0 ? end : 0; x < from->width; x = x + 1 == begin ? end : x + 1) {
+      const long column = locate(from->left + x, CK_WIDTH(in), from->is_periodic);
+      tile[x] = column < 0 ? 0 : values[column * CK_X_STRIDE(in)];
+    }
+  }
+}
+
 INLINE void load_tile(local real* tile, const window* from, int item) {
+  if (LANES > 1 && !(is_plain(from, 0) && is_plain(from, PITCH - LANES))) {
+    load_edge_tile(tile, from);
+    return;
+  }
   const ck_layout in_layout = *from->in_layout;
   global const real* corner = from->image + from->top * CK_Y_STRIDE(in) + from->left * CK_X_STRIDE(in);
   ROLLED
@@ -135,20 +165,27 @@ kernel REQUIRE_GROUP_SIZE void convolve_directly(CK_VIEW(const real, in), CK_VIE
   const long y = get_group_id(1) * ROWS;
   const uint plane = out_layout.extent[0] == 1 ? 0 : (uint)get_group_id(2) / (uint)CK_DEPTH(out);
   const long z = get_group_id(2) - plane * CK_DEPTH(out);
+  const int width = min(CK_WIDTH(out) - x, (long)OUTPUT_WIDTH);
+  const int runs = LANES == 1 ? RUNS : (width + TURN_WIDTH - 1) / TURN_WIDTH;
 
   outputs results[RUNS];
   UNROLL_IF_SCALAR
-  for (int run = 0; run < RUNS; ++run)
+  for (int run = 0; run < runs; ++run)
     UNROLLED (i, ROWS) results[run].sum[i] = results[run].lost[i] = 0;
   ROLLED
   for (int k = 0; k < TAPS_Z; ++k, taps += TAPS_Y * TAPS_X) {
     const long layer = locate(z + first_z + k, CK_DEPTH(in), is_periodic);
-    const window from = {&CK_AT4(in, plane, layer, 0, 0), &in_layout, y + first_y, x + first_x, is_periodic};
+    const window from = {&CK_AT4(in, plane, layer, 0, 0),
+                         &in_layout,
+                         y + first_y,
+                         x + first_x,
+                         is_periodic,
+                         width + TAPS_X - 1};
     if (TAPS_Z > 1 && GROUP_SIZE > 1) barrier(CLK_LOCAL_MEM_FENCE);
     if (layer >= 0) load_tile(tile, &from, item);
     if (GROUP_SIZE > 1) barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL_IF_SCALAR
-    for (int run = 0; run < RUNS && layer >= 0; ++run) {
+    for (int run = 0; run < runs && layer >= 0; ++run) {
       outputs sums = results[run];
       local const real* corner = tile + (run * GROUP_SIZE + item) * LANES;
       ALONG_TAPS for (int j = 0; j < TAPS_X; ++j) add_column(&sums, corner + j, taps + j);
@@ -156,7 +193,7 @@ kernel REQUIRE_GROUP_SIZE void convolve_directly(CK_VIEW(const real, in), CK_VIE
     }
   }
   UNROLL_IF_SCALAR
-  for (int run = 0; run < RUNS; ++run) {
+  for (int run = 0; run < runs; ++run) {
     const long own_x = x + (run * GROUP_SIZE + item) * LANES;
     store_column(&CK_AT4(out, plane, z, y, own_x), &out_layout, y, own_x, &results[run], inverse_sum,
                  min_weight);

@@ -147,6 +147,14 @@ TEST_CASE("the direct method matches it in every mode and treatment of gaps") {
   check(queue, {1000}, {21}, {.nan = NanTreatment::zero, .origin = {2}, .method = Method::direct}, true);
 }
 
+TEST_CASE("the direct method is right for rows that end around a vector or a tile") {
+  Queue queue{Context{test::native_device()}};
+  for (const Mode mode : {Mode::same, Mode::full, Mode::circular}) {
+    for (const Index width : {7, 15, 16, 17, 19, 33, 511, 514, 1100})
+      check(queue, {2, 21, width}, {4, 5}, {.mode = mode, .method = Method::direct}, width % 2 == 0);
+  }
+}
+
 TEST_CASE("complex data and kernels") {
   Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
   check<std::complex<float>>(queue, {2, 9, 11}, {4, 3}, {.correlate = true}, true);
