@@ -48,8 +48,28 @@ INLINE lane larger(lane best, lane value) { return fmax(best, value); }
 // PoCL's fmax() of vectors is slower.
 INLINE lane larger(lane best, lane value) { return best > value || value != value ? best : value; }
 
+// For a lane that straddles an edge of a row longer than itself, so that one fold brings each slot inside.
+INLINE lane gather_folded(global const real* row, long x, long width, long stride, int edges, real outside) {
+  const long slope = edges == WRAP ? 1 : edges == REFLECT || edges == MIRROR ? -1 : 0;
+  const long edge = x < 0 ? -1 : width;
+  const long edge_column = locate(edge, width, edges == CONSTANT ? NEAREST : edges);
+  const long start = edge_column + slope * (x - edge);
+  lane_values gathered;
+  UNROLLED (slot, LANES) {
+    const long column = (ulong)(x + slot) < (ulong)width ? x + slot : start + slope * slot;
+    gathered.each[slot] = row[column * stride];
+  }
+  if (edges != CONSTANT) return gathered.all;
+  const lane_mask is_outside = x < 0 ? slots_below(-x) : !slots_below(width - x);
+  return is_outside ? outside : gathered.all;
+}
+
 SELDOM void gather_extended(lane_values* values, global const real* row, long x, long width, long stride,
                             int edges, real outside) {
+  if (width > LANES && (x < 0 ? x + LANES > 0 : x < width && x + LANES > width)) {
+    values->all = gather_folded(row, x, width, stride, edges, outside);
+    return;
+  }
   const long first = locate(x, width, edges);
   const long last = locate(x + LANES - 1, width, edges);
   // Most lanes do not straddle an edge.
@@ -97,7 +117,7 @@ INLINE void take_inside(lane best[ROWS][COLUMNS], const Table* from, coordinate 
   }
 }
 
-// Parts of the block beyond `last_y` and `last_x` repeat those.
+// Parts of the block beyond `last_y` and `last_x` repeat those, or are left out where loads can be slow.
 INLINE void take_anywhere(lane best[ROWS][COLUMNS], const Table* from, coordinate z, coordinate y,
                           coordinate x, coordinate last_y, coordinate last_x, global const int4* offsets,
                           int count) {
@@ -117,6 +137,7 @@ INLINE void take_anywhere(lane best[ROWS][COLUMNS], const Table* from, coordinat
     UNROLLED (j, ROWS) {
       global const real* row = from->volume + slice * from->z_stride + rows[j] * from->y_stride;
       UNROLLED (i, COLUMNS) {
+        if (LANES > 1 && x + i * COLUMN_STEP > last_x) continue;
         const lane value =
             (slice | rows[j]) < 0 ? (lane)from->outside : load_extended(from, row, starts[i], columns[i]);
         best[j][i] = larger(best[j][i], value);
@@ -184,6 +205,7 @@ kernel REQUIRE_GROUP_SIZE void take_maxima(global const real* restrict from, con
     } else {
       UNROLLED (j, ROWS) {
         UNROLLED (i, COLUMNS) {
+          if (LANES > 1 && x + i * COLUMN_STEP >= CK_WIDTH(to)) continue;
           store_slots(best[j][i], corner + j * CK_Y_STRIDE(to) + i * COLUMN_STEP * stride, stride,
                       y + j < CK_HEIGHT(to) ? CK_WIDTH(to) - x - i * COLUMN_STEP : 0);
         }

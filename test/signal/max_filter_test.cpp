@@ -93,6 +93,7 @@ void check_random_cases(const Device& device, int count) {
     const std::vector<Shape> shapes{{from(1, 6), from(1, 6)},
                                     {from(8, 40), from(130, 300)},
                                     {2, from(1, 3), from(8, 20), from(1, 40)},
+                                    {from(2, 4), from(3, 30), from(15, 70)},
                                     {from(1, 1500)},
                                     {from(40, 150), from(1, 9)},
                                     {from(30, 70), from(1, 5), from(1, 6)},
