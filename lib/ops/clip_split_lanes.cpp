@@ -122,7 +122,7 @@ class SplitLanes final : public Method {
                  }),
         progress_(allocate_records(job.output_shape, progress_fields)),
         count_before_(RawView::allocate(context, job.output_shape, sizeof(std::int64_t))) {
-    const Cut cut = choose_cut(context.device(), job.lanes, measure_.teams());
+    const Cut cut = choose_cut(context.device(), job.lanes, measure_.teams(), job.needs_ranks());
     const Index parts_per_lane = cut.runs * cut.ways + 1;
     parts_ = allocate_records({parts_per_lane * job.lanes.count}, part_fields);
     const bool has_many_lanes = job.lanes.count > parts_per_lane;
@@ -183,7 +183,7 @@ class SplitLanes final : public Method {
                                       cut_up(block.scales, axis, first, cut, length), progress, parts});
     };
 
-    const Cut cut = choose_cut(context_.device(), lanes, measure_.teams());
+    const Cut cut = choose_cut(context_.device(), lanes, measure_.teams(), job_.needs_ranks());
     const Index length = lanes.length / (cut.runs * cut.ways);
     const Index covered = length * cut.runs * cut.ways;
     std::vector<Slabs> pieces;

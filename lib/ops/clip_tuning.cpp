@@ -147,14 +147,16 @@ Teams choose_part_teams(const Device& device, const Lanes& lanes, int group_limi
   return {group_size / per_group, per_group, true};
 }
 
-Cut choose_cut(const Device& device, const Lanes& lanes, const Teams& teams) {
+Cut choose_cut(const Device& device, const Lanes& lanes, const Teams& teams, bool needs_ranks) {
   const int width = tile_width(device, lanes);
   const Index ways = lanes.side_by_side < width ? width : 1;
   const Index length = lanes.length / ways;
   Lanes parts = lanes;
   parts.count *= ways;
   const Index to_fill_device = ceil_div(Index{16} * device.compute_units, groups_for(device, parts, teams));
-  const Index worth_a_team = length / (Index{4} * batch * teams.size);
+  // Each slot of a vector clears and merges 512 counts of its own.
+  const Index shortest_run = needs_ranks && has_vectors(device) ? 2048 : Index{4} * batch * teams.size;
+  const Index worth_a_team = length / shortest_run;
   const auto runs = std::bit_floor(static_cast<std::uint64_t>(std::min(to_fill_device, worth_a_team)));
   return {std::max({static_cast<Index>(runs), ceil_div(length, longest_part), Index{1}}), ways};
 }

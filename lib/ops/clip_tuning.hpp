@@ -61,6 +61,6 @@ struct Cut {
   Index runs = 1;
   Index ways = 1;
 };
-Cut choose_cut(const Device& device, const Lanes& lanes, const Teams& teams);
+Cut choose_cut(const Device& device, const Lanes& lanes, const Teams& teams, bool needs_ranks);
 
 }  // namespace clkit::clip

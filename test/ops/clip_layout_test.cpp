@@ -1,6 +1,7 @@
 #include <climits>
 
 #include "clip_reference.hpp"
+#include "ops/clip_tuning.hpp"
 #include "support/device.hpp"
 
 using namespace clkit;
@@ -100,6 +101,17 @@ TEST_CASE("an array may come in blocks", "[clip]") {
     blocks.pop_back();
     CHECK_THROWS_WITH(clip.over_blocks(queue, blocks, {results[0]}), mentions("the plan needs 90000"));
   }
+}
+
+TEST_CASE("a CPU cuts a small image for its median into no more counts than values", "[clip]") {
+  Device cpu{.name = "processor", .kind = DeviceKind::cpu};
+  cpu.vector_bytes = 64;
+  cpu.compute_units = 16;
+  const auto cut = [&](Index side) {
+    return clip::choose_cut(cpu, {.length = side * side, .element_bytes = 4}, {}, true);
+  };
+  CHECK(cut(256).runs * cut(256).ways * 512 <= 256 * 256);
+  CHECK(cut(4096).runs >= cpu.compute_units);
 }
 
 TEST_CASE("a pixel of a stack does not depend on the strip it is clipped in", "[clip]") {
