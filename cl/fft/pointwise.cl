@@ -3,6 +3,20 @@
 #include "fft/load.cl"
 #include "fft/store.cl"
 
+#if LANES_ALONG_LINE
+
+// One lane of neighbouring values, which a response multiplies.
+INLINE void take_turn(const fft_pass* pass, const cursor* source, const cursor* dest, int first) {
+  const int count = min(pass->job->dest.keep_end - first, LANES);
+  clane ones = make_complex(1, 0);
+  middle_hook(pass, &ones, 1, 0, first, 1, first, 1, pass->job->lengths[2]);
+  const lane_values gains = {ones.re};
+  for (int i = 0; i < count; ++i)
+    write_value(pass, dest, first + i, read_value(pass, source, first + i) * gains.each[i]);
+}
+
+#else
+
 // Values first, first + GROUP_SIZE, ...
 INLINE void take_turn(const fft_pass* pass, const cursor* source, const cursor* dest, int first) {
   const fft_job* job = pass->job;
@@ -25,6 +39,8 @@ INLINE void take_turn(const fft_pass* pass, const cursor* source, const cursor* 
     write_value(pass, dest, n, (real2)(values[i].re, values[i].im));
   }
 }
+
+#endif
 
 kernel REQUIRE_GROUP_SIZE void fft_pointwise(PASS_PARAMETERS) {
   fft_pass pass = {PASS_ARGUMENTS};

@@ -141,8 +141,13 @@ Pass::Pass(Queue& queue, PassSpec spec) : spec_(std::move(spec)) {
 }
 
 KernelSpec Pass::kernel_spec(const Device& device) const {
-  Defines defines = lane_defines(device, spec_.is_double, shape_.lanes) +
-                    side_defines("SOURCE", spec_.source) + side_defines("DEST", spec_.dest) +
+  // Without a transform only a response has enough arithmetic to gain from vectors.
+  const bool has_lanes_along_line = spec_.length == 0 && !spec_.response.empty() && device.vector_bytes > 0;
+  const int lanes = !has_lanes_along_line ? shape_.lanes
+                    : spec_.is_double     ? device.lanes<double>()
+                                          : device.lanes<float>();
+  Defines defines = lane_defines(device, spec_.is_double, lanes) + side_defines("SOURCE", spec_.source) +
+                    side_defines("DEST", spec_.dest) +
                     Defines{{"FORWARD", spec_.forward},
                             {"INVERSE", spec_.inverse},
                             {"SOURCE_WRAPS", spec_.wraps},
@@ -156,6 +161,7 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                             {"HAS_REAL_HOOK", !spec_.hooks.reals.empty()},
                             {"HAS_GROUP_HOOK", !spec_.hooks.group.empty()},
                             {"RESPONSE_AXIS", spec_.response_axis},
+                            {"LANES_ALONG_LINE", has_lanes_along_line},
                             {"MAX_RADIX", std::ranges::max(shape_.radices)}} +
                     spec_.hooks.defines;
   const auto include = [](std::string_view path) { return fmt::format("#include \"{}\"\n", path); };
@@ -169,8 +175,8 @@ KernelSpec Pass::kernel_spec(const Device& device) const {
                                     : include(spec_.response) + include("fft/multiply_response.cl");
   }
   if (spec_.length == 0) {
-    defines = defines +
-              Defines{{"VALUES_A_TURN", pointwise_values_a_turn}, {"TURNS_AN_ITEM", pointwise_turns(device)}};
+    const int a_turn = has_lanes_along_line ? lanes : pointwise_values_a_turn;
+    defines = defines + Defines{{"VALUES_A_TURN", a_turn}, {"TURNS_AN_ITEM", pointwise_values_ / a_turn}};
     return {{"fft hooks", hooks + include("fft/pointwise.cl")}, "fft_pointwise", defines, spec_.label};
   }
 

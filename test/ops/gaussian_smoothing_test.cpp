@@ -86,7 +86,7 @@ TEST_CASE("smoothing matches a sampled Gaussian, with and without gaps") {
 
 TEST_CASE("a narrow Gaussian keeps its exact transform, at even, odd and prime sizes") {
   Queue queue{Context{GENERATE(test::native_device(), test::modest_gpu())}};
-  const Shape shape = GENERATE(Shape{12, 20}, Shape{15, 9}, Shape{6, 53});
+  const Shape shape = GENERATE(Shape{12, 20}, Shape{15, 9}, Shape{6, 53}, Shape{53, 36});
   const Covariance kernel{0.3, 0.15, 0.1};
   std::vector<float> impulse(element_count(shape));
   impulse[0] = 1;
