@@ -178,7 +178,8 @@ std::complex<double> checked_kernel_sum(std::span<const T> kernel, const Convolu
   double magnitude = 0;
   for (const std::complex<double> value : kernel) {
     if (!is_finite(value)) {
-      if (options.nan == NanTreatment::propagate) fail("convolve: the kernel has values that are not finite");
+      if (options.nan == NanTreatment::propagate)
+        fail("convolve: the kernel is not finite: it holds NaN or infinity");
       continue;
     }
     if (interpolates && value.imag() != 0) fail("convolve: cannot interpolate with a complex kernel");
