@@ -74,8 +74,7 @@ void PsfFile::match_planes(const ArrayInfo& image) {
 
 void PsfFile::find_centre(Report& report) {
   std::vector<float> values(height_ * width_);
-  const Index middle = height_ / 2 * width_ + width_ / 2;
-  Index best = middle;
+  Index best = 0;
   float peak = 0;
   for (Index plane = 0; plane < element_count(info_.planes()) && peak == 0; ++plane) {
     reader_->read(plane * height_ * width_, values);
@@ -103,7 +102,9 @@ void PsfFile::find_centre(Report& report) {
     return std::max(2 * centre, 2 * (extent - centre) - 1);
   };
   plane_shape_ = {padded(centre_[0], height_), padded(centre_[1], width_)};
-  if (best != middle) report.add_notice(info_.name, "taking the peak at " + place + " as the PSF's centre");
+  // An axis of even length has two middle pixels.
+  if (std::abs(2 * centre_[0] + 1 - height_) > 1 || std::abs(2 * centre_[1] + 1 - width_) > 1)
+    report.add_notice(info_.name, "taking the peak at " + place + " as the PSF's centre");
   if (std::abs(peak - 1) > 1e-3)
     report.add_notice(info_.name, fmt::format("scaling the PSF from a peak of {:.4g} to 1", peak));
 }

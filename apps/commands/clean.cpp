@@ -3,6 +3,7 @@
 #include "clean_settings.hpp"
 #include "clkit/io/flux_unit.hpp"
 #include "clkit/radio/clean_stages.hpp"
+#include "clkit/radio/psf_match.hpp"
 #include "clkit/radio/restore.hpp"
 #include "clkit/text.hpp"
 #include "commands.hpp"
@@ -45,6 +46,7 @@ struct CleanJob {
   Channels channels;
   PsfFile psf;
   CleanSettings settings;
+  bool trusts_psf = false;
   RestoringBeam beam = {};
 
   [[nodiscard]] Shape channel_shape() const {
@@ -108,6 +110,7 @@ class ChannelCleaner {
       Clean<T>{queue, work.channel_shape(), psf, work.settings.options}.noise(queue, cleaner.residual_);
     });
     need.host_bytes += element_count(work.psf_shape()) * Index{sizeof(T)};
+    if (!work.trusts_psf) need.host_bytes += foreign_signal_bytes;
     return need;
   }
 
@@ -174,6 +177,19 @@ class ChannelCleaner {
     const View<const T> psf = queue.upload(values, shape);
     clean_.emplace(queue, residual_.shape(), psf_patch(psf, work_.settings.patch<T>(values, shape)),
                    work_.settings.options);
+    if (!work_.trusts_psf && !std::exchange(has_checked_psf_, true)) check_psf(queue, psf[0]);
+  }
+
+  // With another image's PSF, CLEAN more often stalls than diverges, and takes the sidelobes for noise.
+  void check_psf(Queue& queue, const View<const T>& psf) {
+    const ForeignSignal foreign = foreign_signal<T>(queue, residual_[0], psf);
+    const std::optional<CleanPeak<T>> peak = clean_->find_peak(queue, residual_);
+    if (!peak || !foreign.rules_out_psf(peak->amplitude)) return;
+    work_.psf.info().refuse(fmt::format(
+        "this PSF does not belong to {}, which holds a signal of {:.2g} rms on baselines that the PSF lacks, "
+        "so CLEAN would have stalled or diverged; make both from the same data, weights and pixels, or give "
+        "--trust-psf",
+        work_.image.name, foreign.rms));
   }
 
   const CleanJob& work_;
@@ -184,6 +200,7 @@ class ChannelCleaner {
   Shape psf_planes_;
   std::optional<Clean<T>> clean_;
   bool is_untouched_ = true;
+  bool has_checked_psf_ = false;
 };
 
 template <class T>
@@ -213,11 +230,12 @@ class CleanCommand final : public StepCommand {
     options.add("PSF", "FILE", "The dirty beam, on the image's pixels; best twice its size", store(psf_path_))
         .required();
     settings_.declare(options, "full");
+    options.flag("--trust-psf", "Clean even if the PSF does not seem to belong to the image", trusts_psf_);
   }
 
   Step plan(Job& job, const ArrayInfo& input) override {
     if (input.rank() < 2) input.refuse("an image needs two axes, but the shape is " + to_string(input.shape));
-    CleanJob work{input, Channels{input}, PsfFile{job, psf_path_, input}, settings_};
+    CleanJob work{input, Channels{input}, PsfFile{job, psf_path_, input}, settings_, trusts_psf_};
     input.naming_errors([&] { check_clean(work.channel_shape(), work.psf_shape(), settings_.options); });
     if (settings_.is_threshold_in_jy) work.settings.limits.threshold *= units_in_a_jansky(input);
     work.beam = choose_beam(work);
@@ -232,6 +250,7 @@ class CleanCommand final : public StepCommand {
 
   std::string psf_path_;
   CleanSettings settings_;
+  bool trusts_psf_ = false;
 };
 
 void declare_command(Options program) {

@@ -122,6 +122,10 @@ def test_psf_as_imagers_save_it(clkit, saved):
     )
 
 
+def test_a_psf_with_east_to_the_left_is_centred_without_a_notice(clkit):
+    assert clkit.report("clean", DIRTY[:, ::-1], PSF[:, ::-1], *STEPS, "-o", "out.npy")["notices"] == []
+
+
 def test_auto_patch_subtracts_only_the_middle(clkit):
     clkit.array("clean", DIRTY, PSF, *STEPS, *PARTS, "--patch", "auto")
     assert_close(np.load("residual.npy") + convolved(np.load("model.npy"), PSF[29:68, 21:60]), DIRTY)
@@ -168,3 +172,43 @@ def test_refusals(clkit):
     assert "--gain" in refusal(DIRTY, PSF, "--gain", 0, status=2)
     assert "finite" in clkit.refusal("clean", DIRTY * np.nan, PSF, "-o", "out.fits")
     assert "budget" in clkit.refusal("clean", DIRTY, PSF, "--memory", "64K", "-o", "out.fits")
+
+
+def test_a_psf_of_other_baselines_is_named(clkit, data):
+    dirty, own = data / "derived/vlba_m87_dirty.fits", fits.getdata(data / "derived/vlba_m87_psf.fits")
+    smooth = gaussian(12, 7, -17, *np.mgrid[-128:128, -128:128]).astype(np.float32)
+    for psf in (fits.getdata(data / "radio/lofar_psf.fits"), own.T, own[1:, :0:-1], smooth):
+        assert "does not belong" in clkit.refusal("clean", dirty, psf, "-o", "out.fits")
+    assert clkit.report("clean", dirty, own.T, "--trust-psf", "-o", "out.fits")["components"] > 0
+
+
+def random_observation(seed):
+    """A dirty image of points, of noise or of a broad source, and its PSF."""
+    random = np.random.default_rng(seed)
+    count = random.choice([3, 10, 30, 300, 2000])
+    radii = random.uniform(0.1, 0.45) * random.uniform(0.01, 1, count) ** random.choice([0.5, 1, 3])
+    angles = random.uniform(0, 2 * np.pi, count)
+    u, v = radii * np.cos(angles), radii * np.sin(angles) * random.uniform(0.2, 1)
+    weights = random.lognormal(0, 1, count) * radii ** random.choice([0, 1, 2])
+
+    def image(values, height, width):
+        rows = np.exp(2j * np.pi * np.outer(np.arange(height) - height // 2, v))
+        columns = np.exp(2j * np.pi * np.outer(u, np.arange(width) - width // 2))
+        return np.float32((rows * weights * values @ columns).real / weights.sum())
+
+    psf = image(1, 96, 80)
+    if seed % 4 == 3:  # As simulated: a cut PSF, and white noise.
+        psf = psf[24:72, 20:60]
+        return observed(psf) + random.choice([0, 1]) * noise(48, 40), psf
+    values = [
+        np.exp(2j * np.pi * np.stack([u, v], 1) @ random.uniform(-30, 30, (2, 3))).sum(1),
+        random.normal(size=(count, 2)) @ [1, 1j],
+        np.exp(-2 * (np.pi * radii * random.uniform(1, 10)) ** 2),
+    ]
+    return image(values[seed % 4], 48, 40), psf
+
+
+@pytest.mark.parametrize("seed", [*range(12), 310, 2057])  # The last have one dominant baseline.
+def test_an_images_own_psf_is_taken(clkit, seed):
+    report = clkit.report("clean", *random_observation(seed), "--iters", 1, *BEAM, "-o", "out.npy")
+    assert report["components"] == 1
