@@ -96,7 +96,8 @@ std::optional<PlaneChange> plan_plane(const Frame& frame, const std::optional<io
   };
   if (own.beams.size() == 1) {
     throw Error(
-        fmt::format("the target {} does not hold the image's beam {}", text(request.asked()), text(beam)));
+        fmt::format("the target {} does not hold the image's beam {}; smoothing can only widen a beam",
+                    text(request.asked()), text(beam)));
   }
   throw Error(fmt::format("the target {} does not hold the beam {} of plane {}; --target common gives {}",
                           text(request.asked()), text(beam), plane,

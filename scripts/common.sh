@@ -6,8 +6,8 @@ venv=$build/venv
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # Named as on Debian 12 and Ubuntu 24.04 or later. PoCL makes the CPU an OpenCL device.
-build_packages=(g++ cmake ninja-build pkg-config ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev libclfft-dev libcfitsio-dev
-  libcli11-dev libfmt-dev libpng-dev libsndfile1-dev libtiff-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev)
+build_packages=(g++ make cmake ninja-build pkg-config ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev libclfft-dev
+  libcfitsio-dev libcli11-dev libfmt-dev libpng-dev libsndfile1-dev libtiff-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev)
 test_packages=(catch2 libcfitsio-bin libopenmpi-dev openmpi-bin python3-venv)
 
 install_packages() {
