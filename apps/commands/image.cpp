@@ -141,6 +141,9 @@ class ImageCommand final : public StepCommand {
     std::vector<T> pixels = read_whole<T>(reader);
     if (std::ranges::none_of(pixels, [](T pixel) { return pixel >= 0.1; }))
       power.refuse("is below 0.1 everywhere, but a primary beam is 1 at the pointing centre");
+    // A measured or normalised beam may overshoot a little.
+    if (std::ranges::any_of(pixels, [](T pixel) { return pixel > 1.5; }))
+      power.refuse("rises above 1.5, but a primary beam peaks at 1; divide it by its peak");
     reverse_rows<T>(pixels, sky_.width);
     return pixels;
   }

@@ -117,6 +117,15 @@ double flux_at(const Table& table, std::size_t row, const Column& column) {
   return table.number(row, column.index) * *scale;
 }
 
+/// The sky models of WSClean, DP3 and others give each component's type.
+void require_point(const Table& table, std::size_t row, const Column& type) {
+  const std::string name = lower_case(table.cell(row, type.index));
+  if (name != "gaussian" && name != "shapelet") return;
+  table.fail(row, fmt::format("a {} source cannot be predicted from a list; give the model as an image, or "
+                              "change its type to POINT",
+                              name));
+}
+
 }  // namespace
 
 SourceList list_sources(const Table& table) {
@@ -130,6 +139,7 @@ SourceList list_sources(const Table& table) {
       find_column(table, {"i", "stokesi", "fluxi", "flux", "fluxdensity", "totalflux", "intflux"}),
       find_column(table, {"q", "stokesq", "fluxq"}), find_column(table, {"u", "stokesu", "fluxu"}),
       find_column(table, {"v", "stokesv", "fluxv"})};
+  const auto type = find_column(table, {"type"});
   if (!is_on_sky && !(l && m))
     table.fail("needs a line of headings, one a column, that names RA and Dec, or l and m");
   if (!fluxes[0]) table.fail("no column is headed I or flux");
@@ -137,6 +147,7 @@ SourceList list_sources(const Table& table) {
   std::vector<ListedSource> sources(table.rows());
   for (std::size_t row = 0; row < table.rows(); ++row) {
     ListedSource& source = sources[row];
+    if (type) require_point(table, row, *type);
     if (is_on_sky) {
       const double east = degrees_at(table, row, *ra, true);
       const double north = degrees_at(table, row, *dec, false);

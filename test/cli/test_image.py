@@ -241,6 +241,8 @@ def test_the_primary_beam_is_divided_out(clkit):
     assert "one plane of shape" in clkit.early_refusal(
         "image", path, *GRID, "--primary-beam", power.T, "-o", "a.fits"
     )
+    percent = "--primary-beam", 100 * power
+    assert "peaks at 1" in clkit.early_refusal("image", path, *GRID, *percent, "-o", "a.fits")
 
 
 def test_one_of_several_sources_is_chosen(clkit):

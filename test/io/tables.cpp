@@ -89,4 +89,6 @@ TEST_CASE("a source list that cannot be meant is refused") {
   CHECK_THROWS_WITH(only_source("ra,dec,I\n12:61:00,0,1\n"), mentions("not an angle"));
   CHECK_THROWS_WITH(only_source("ra,dec,I\n187,91,1\n"), mentions("not on the sky"));
   CHECK_THROWS_WITH(only_source("l,m,I\n30,40,1\n"), mentions("l (arcsec)"));
+  CHECK_THROWS_WITH(only_source("Type,l,m,I\nGAUSSIAN,0,0,1\n"), mentions("a gaussian source"));
+  CHECK(only_source("Type,l,m,I\nPOINT,0,0,2\n").flux[0] == 2);
 }
