@@ -93,10 +93,13 @@ int floor_power_of_two(Index value) {
 Factoring choose_radices(const Device& device, const PassDemand& demand, int parts, bool is_simd) {
   if (demand.length == 1) return {{1}, 0};
   if (parts == 1) {
-    const int largest = tuned(device, "fft.radix", demand.is_double)
-                            .value_or(is_simd            ? 10
-                                      : demand.is_double ? 16
-                                                         : 25);
+    int largest = tuned(device, "fft.radix", demand.is_double)
+                      .value_or(is_simd            ? 10
+                                : demand.is_double ? 16
+                                                   : 25);
+    // A short row still needs four work-items, or their accesses fill no memory sector.
+    if (!is_simd && !demand.across && demand.length >= 8)
+      largest = static_cast<int>(std::min<Index>(largest, demand.length / 4));
     Factoring best =
         best_factoring(demand.length, std::max(largest, largest_prime_factor(demand.length)), 0, is_simd);
     // No padding frees a first radix such as 20 of bank conflicts, so an odd one of like size goes first.
