@@ -9,6 +9,8 @@
 namespace clkit {
 namespace {
 
+constexpr int gpu_group_size = 64;
+
 /// The filter's axes as z, y and x, with axes of length 1 in front.
 std::array<FilterAxis, 3> as_three_axes(const FilterSpec& spec) {
   std::array<FilterAxis, 3> axes;
@@ -36,7 +38,11 @@ bool DirectConvolution::beats_transforms(const Device& device, const FilterSpec&
   const Index for_a_column = taps_of(y) * (spec.interpolates ? 2 : 1) + (is_single_line(spec) ? 4 : 1);
   const Index cost = taps_of(z) * (taps_of(x) * for_a_column + 25);
   const Index cost_a_transformed_axis = device.vector_bytes > 0 ? 130 : 110;
-  return cost <= cost_a_transformed_axis * spec.rank();
+  // Narrow rows leave most of a GPU's group idle, which tells once the job is large.
+  const bool is_large = spec.planes * z.output * y.output * x.output > Index{1} << 20;
+  const Index busy =
+      device.vector_bytes == 0 && is_large ? std::min<Index>(x.output, gpu_group_size) : gpu_group_size;
+  return cost * gpu_group_size <= busy * cost_a_transformed_axis * spec.rank();
 }
 
 DirectConvolution::DirectConvolution(Queue& queue, FilterSpec spec, NanTreatment nan)
@@ -47,7 +53,7 @@ DirectConvolution::DirectConvolution(Queue& queue, FilterSpec spec, NanTreatment
   const bool is_simd = device.vector_bytes > 0;
   rows_ = is_single_line(spec_) ? 1 : is_simd || spec_.is_double || spec_.interpolates ? 8 : 16;
   const int runs = is_simd ? 32 : is_single_line(spec_) ? 16 : 1;
-  int group_size = is_simd ? 1 : 64;
+  int group_size = is_simd ? 1 : gpu_group_size;
   const auto tile_bytes = [&, taps_y = taps_of(y), taps_x = taps_of(x)] {
     return (rows_ + taps_y - 1) * (runs * group_size * lanes + taps_x) * real_bytes(spec_.is_double);
   };

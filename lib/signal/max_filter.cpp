@@ -153,8 +153,12 @@ struct MaxFilter<T>::Plan {
     const char* coordinate = lanes == 1 && std::ranges::max(image) <= 1 << 27 ? "int" : "long";
     const int rows = is_flat ? 1 : lanes > 1 || sizeof(T) == sizeof(double) ? 2 : gpu_rows;
     const int repeats = lanes > 1 ? 64 : 1;
+    // Narrow images get taller groups, in three classes.
+    const int useful_width = image[2] <= 32   ? gpu_group_width / 4
+                             : image[2] <= 64 ? gpu_group_width / 2
+                                              : gpu_group_width;
     kernel = {context, lanes > 1 ? 1 : gpu_group_size, [&](int group_size) {
-                const int width = is_flat ? group_size : std::min(group_size, gpu_group_width);
+                const int width = is_flat ? group_size : std::min(group_size, useful_width);
                 group_columns = Index{width} * lanes * block_columns * repeats;
                 group_rows = Index{group_size} / width * rows;
                 return KernelSpec{
