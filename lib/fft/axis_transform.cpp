@@ -173,7 +173,7 @@ Lines AxisTransform::lines_for(const Lines& whole, int digit, bool in_output_ord
   for (int d = 0; d < count; ++d) {
     hops[d] = in_output_order ? element_count(digits_) / span_from(digits_, d) : span_from(digits_, d + 1);
   }
-  const Lines lines = whole.regrouped(digits_, hops).moved(digit - count, -1);
+  Lines lines = whole.regrouped(digits_, hops).moved(digit - count, -1);
   // Work-groups run along whatever is contiguous: the array's inner axes, else the lowest digit of the
   // input, else that of the output.
   if (inner_ > 1) return lines.moved(-count - 1, -2);
