@@ -37,7 +37,8 @@ for sanitizer; do
       "$build/test/test_io"
       "$build/test/test_runtime"
       "$build/test/test_vendors" '[plan]'
-      test_commands arithmetic batches command_line convert files pictures streaming tiff
+      test_commands arithmetic audio batches clean command_line convert cosmo deconvolve denoise files image max_filter \
+        pictures propagate spectrogram streaming tiff uvfits
       ;;
     thread)
       build_with thread test_runtime
