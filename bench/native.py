@@ -3,11 +3,14 @@
 import ctypes
 import json
 import os
+import subprocess
 import weakref
+from collections.abc import Sequence
 from ctypes import c_char_p, c_size_t, c_void_p
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -24,6 +27,16 @@ class Device:
 
 def build_dir() -> Path:
     return Path(os.environ.get("CLKIT_BUILD_DIR", Path(__file__).resolve().parents[1] / "build")).resolve()
+
+
+def run_program(words: Sequence[str | Path], folder: str | Path) -> tuple[float, str]:
+    """The seconds that it took, and what it printed."""
+    start = perf_counter()
+    # Not the C library's environment, in which Khronos' ICD loader cuts its list of drivers short.
+    finished = subprocess.run(words, cwd=folder, env=os.environ, capture_output=True, text=True, check=False)
+    if finished.returncode:
+        raise RuntimeError(finished.stderr or f"exit status {finished.returncode}")
+    return perf_counter() - start, finished.stdout
 
 
 @cache

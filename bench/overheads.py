@@ -1,15 +1,12 @@
 """What clkit costs beyond its kernels: starting a command, and profiling."""
 
 import json
-import os
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import native
 import numpy as np
@@ -50,22 +47,11 @@ def start_up(command: str) -> Overhead:
     with TemporaryDirectory() as folder:
         np.save(Path(folder, "tiny.npy"), noise((32, 32)))
 
-        def run(words: list[str | Path]) -> str:
-            # Not the C library's environment, in which Khronos' ICD loader cuts its list of drivers short.
-            finished = subprocess.run(
-                words, cwd=folder, env=os.environ, capture_output=True, text=True, check=False
-            )
-            if finished.returncode:
-                raise RuntimeError(finished.stderr or f"exit status {finished.returncode}")
-            return finished.stdout
-
         def run_ms(words: list[str | Path]) -> float:
-            start = perf_counter()
-            run(words)
-            return (perf_counter() - start) * 1e3
+            return native.run_program(words, folder)[0] * 1e3
 
-        run(clkit)
-        if json.loads(run([*clkit, "--json"]))["programs"]["compiled"]:
+        run_ms(clkit)
+        if json.loads(native.run_program([*clkit, "--json"], folder)[1])["programs"]["compiled"]:
             raise RuntimeError("the second run compiled from source")
         times = in_turns(lambda: run_ms(clkit), lambda: run_ms(open_device), turns=9)
         return Overhead(*times, START_UP_LIMIT_MS, "ms")

@@ -1,8 +1,6 @@
 """One job at one size in a worker process: prepared while other workers prepare theirs, then timed alone."""
 
-import os
 import shutil
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
@@ -48,15 +46,7 @@ def write_command(workload: Workload, folder: Path) -> list[str]:
 def run_command(words: list[str], folder: Path) -> float:
     for output in folder.glob("result*"):
         output.unlink()
-    start = perf_counter()
-    command = [str(native.build_dir() / "clkit"), *words]
-    # Not the C library's environment, in which Khronos' ICD loader cuts its list of drivers short.
-    finished = subprocess.run(
-        command, cwd=folder, env=os.environ, capture_output=True, text=True, check=False
-    )
-    if finished.returncode:
-        raise RuntimeError(finished.stderr)
-    return perf_counter() - start
+    return native.run_program([native.build_dir() / "clkit", *words], folder)[0]
 
 
 def prepare(

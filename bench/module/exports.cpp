@@ -59,10 +59,7 @@ clkit::bench::Operations::Operations(std::initializer_list<std::pair<const char*
 }
 
 void Job::copy_to_output(const View<Real>& input) {
-  clkit::Index last = input.layout().offset;
-  for (std::size_t axis = 0; axis < shape().size(); ++axis)
-    last += (shape()[axis] - 1) * input.layout().strides[axis];
-  const std::size_t bytes = (last + 1) * sizeof(Real);
+  const std::size_t bytes = (input.layout().highest() + 1) * sizeof(Real);
   queue.record("copy", 2 * input.raw().bytes(), [&](cl_event* event) {
     return clEnqueueCopyBuffer(queue.native(), input.native(), output.native(), 0, 0, bytes, 0, nullptr,
                                event);

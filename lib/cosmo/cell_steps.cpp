@@ -16,7 +16,7 @@ RealKernel cell_kernel(const Queue& queue, bool is_double, const std::string& en
   const Device& device = queue.device();
   return {queue,
           is_double,
-          lanes_of(device, is_double),
+          device.lanes(is_double),
           {embedded("cosmo/cells.cl"), entry},
           device.vector_bytes > 0 ? 1 : 256};
 }
@@ -44,7 +44,7 @@ std::vector<double> download_reals(Queue& queue, const RawView& view) {
 
 ExcursionSteps::ExcursionSteps(Queue& queue, ExcursionSet model, bool is_double, bool takes_whole_box)
     : model_(std::move(model)),
-      lanes_(lanes_of(queue.device(), is_double)),
+      lanes_(queue.device().lanes(is_double)),
       sum_(cell_kernel(queue, is_double, "sum_collapsed")),
       mark_(cell_kernel(queue, is_double, "mark")),
       finish_(cell_kernel(queue, is_double, "neutral_fraction")),

@@ -37,7 +37,7 @@ Index mean_sum(Index side, bool is_double) {
 }  // namespace
 
 Noise::Noise(const Queue& queue, bool is_double, std::uint64_t seed)
-    : lanes_(lanes_of(queue.device(), is_double)),
+    : lanes_(queue.device().lanes(is_double)),
       seed_(seed),
       draw_(queue, is_double, lanes_, {embedded("cosmo/noise.cl"), "draw_noise"}) {}
 

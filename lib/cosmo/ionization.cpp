@@ -26,7 +26,7 @@ class BandInverse {
       : side_(model.cells),
         columns_(side_ / 2 + 1),
         // Whole vectors, or whole accesses to a GPU's memory.
-        granule_(std::max(lanes_of(queue.device(), is_double), 4)),
+        granule_(std::max(queue.device().lanes(is_double), 4)),
         pitch_(round_up(columns_, std::max<Index>(granule_, 16))) {
     const Shape padded{side_, side_, pitch_};
     const Hooks window{.source = "cosmo/window_hook.cl",

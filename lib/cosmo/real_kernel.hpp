@@ -39,8 +39,4 @@ class RealKernel {
   RawKernel kernel_;
 };
 
-inline int lanes_of(const Device& device, bool is_double) {
-  return is_double ? device.lanes<double>() : device.lanes<float>();
-}
-
 }  // namespace clkit::cosmo

@@ -143,9 +143,7 @@ Pass::Pass(Queue& queue, PassSpec spec) : spec_(std::move(spec)) {
 KernelSpec Pass::kernel_spec(const Device& device) const {
   // Without a transform only a response has enough arithmetic to gain from vectors.
   const bool has_lanes_along_line = spec_.length == 0 && !spec_.response.empty() && device.vector_bytes > 0;
-  const int lanes = !has_lanes_along_line ? shape_.lanes
-                    : spec_.is_double     ? device.lanes<double>()
-                                          : device.lanes<float>();
+  const int lanes = has_lanes_along_line ? device.lanes(spec_.is_double) : shape_.lanes;
   Defines defines = lane_defines(device, spec_.is_double, lanes) + side_defines("SOURCE", spec_.source) +
                     side_defines("DEST", spec_.dest) +
                     Defines{{"FORWARD", spec_.forward},

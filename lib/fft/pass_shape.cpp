@@ -131,8 +131,7 @@ int choose_padding(int stride, int first_radix, int banks) {
 }
 
 int widest_lanes(const Device& device, const PassDemand& demand) {
-  return demand.is_double ? device.lanes<double>()
-                          : tuned(device, "fft.lanes", false).value_or(device.lanes<float>());
+  return tuned(device, "fft.lanes", demand.is_double).value_or(device.lanes(demand.is_double));
 }
 
 /// Fitted to timings of single passes on an H200 and on a CPU with AVX2.

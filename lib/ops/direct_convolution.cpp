@@ -49,7 +49,7 @@ DirectConvolution::DirectConvolution(Queue& queue, FilterSpec spec, NanTreatment
     : spec_(std::move(spec)) {
   const Device& device = queue.device();
   const auto [z, y, x] = as_three_axes(spec_);
-  const int lanes = spec_.is_double ? device.lanes<double>() : device.lanes<float>();
+  const int lanes = device.lanes(spec_.is_double);
   const bool is_simd = device.vector_bytes > 0;
   rows_ = is_single_line(spec_) ? 1 : is_simd || spec_.is_double || spec_.interpolates ? 8 : 16;
   const int runs = is_simd ? 32 : is_single_line(spec_) ? 16 : 1;

@@ -11,8 +11,7 @@ SweepKernel::SweepKernel(const Context& context, Index element_bytes, KernelSpec
     : has_vectors_(context.device().vector_bytes > 0) {
   const Device& device = context.device();
   const bool is_double = element_bytes == sizeof(double);
-  const int lanes = is_double ? device.lanes<double>()
-                              : tuned(device, "sweep.lanes", false).value_or(device.lanes<float>());
+  const int lanes = tuned(device, "sweep.lanes", is_double).value_or(device.lanes(is_double));
   // A GPU needs several loads in flight for each item; a CPU wants long runs of one row.
   const int steps = has_vectors_ ? 1 : gpu_steps;
   const int repeats = has_vectors_ ? 2048 : 1;

@@ -79,9 +79,7 @@ bool Converter::is_native(const io::StoredType& type) const {
   return is_working_type(type) && !is_swapped(type);
 }
 
-int Converter::lanes(const Device& device) const {
-  return is_double_ ? device.lanes<double>() : device.lanes<float>();
-}
+int Converter::lanes(const Device& device) const { return device.lanes(is_double_); }
 
 RawKernel& Converter::built(std::optional<RawKernel>& kernel, const Context& context, const char* entry,
                             const char* label) const {

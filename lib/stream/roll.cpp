@@ -42,9 +42,7 @@ Operation roll(Roll spec, bool is_double) {
   spec.shifts.resize(rank);
   const auto plan = [=](Queue& queue, const Shape& block_shape) -> BlockFunction {
     const Index run = queue.device().kind == DeviceKind::cpu ? 512 : 1;
-    const int lanes = to_complex  ? 1
-                      : is_double ? queue.device().lanes<double>()
-                                  : queue.device().lanes<float>();
+    const int lanes = to_complex ? 1 : queue.device().lanes(is_double);
     Defines defines = lane_defines(queue.device(), is_double, lanes) +
                       Defines{{"FROM_COMPLEX", spec.from_complex}, {"RUN", run}};
     if (!to_complex) defines.emplace_back("PART", functions[static_cast<int>(spec.part)]);

@@ -47,6 +47,7 @@ struct Device {
   [[nodiscard]] int lanes() const {
     return vector_bytes > 0 ? vector_bytes / static_cast<int>(sizeof(T)) : 1;
   }
+  [[nodiscard]] int lanes(bool is_double) const { return is_double ? lanes<double>() : lanes<float>(); }
 };
 
 std::string_view to_string(DeviceKind kind);
